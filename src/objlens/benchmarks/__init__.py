@@ -1,0 +1,1 @@
+"""Speed and memory targets, as ratios to a plain version within one run."""

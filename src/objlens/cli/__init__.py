@@ -1,0 +1,1 @@
+"""The `objlens` command: arguments in, one call, result out."""

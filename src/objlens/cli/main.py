@@ -1,0 +1,18 @@
+"""The entry point. Commands import what they need when they run, so that `--help` is quick."""
+
+import typer
+
+from objlens.errors import exit_on_bad_input
+
+app = typer.Typer(
+    help="Does this vision model see objects?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    with exit_on_bad_input():
+        app()

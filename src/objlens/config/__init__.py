@@ -1,0 +1,1 @@
+"""The settings in `params.yaml`, as plain dataclasses, and their validation."""

@@ -1,0 +1,28 @@
+"""What all settings share.
+
+Settings are standard dataclasses, so that the numerical code can take them without pydantic;
+`objlens.config.load` validates them. Their values enter fingerprints and their code does not, so
+this package holds declarations and checks, and never computes anything that reaches a result.
+"""
+
+from dataclasses import MISSING, field
+from typing import Any, ClassVar, Literal
+
+Precision = Literal["float32", "bfloat16"]
+
+
+class Section:
+    """A mapping in `params.yaml`. Subclass as `@dataclass(frozen=True, kw_only=True)`.
+
+    A check across fields raises `ValueError` in `__post_init__`.
+    """
+
+    __pydantic_config__: ClassVar[dict[str, Any]] = {"extra": "forbid", "allow_inf_nan": False}
+
+
+def setting(default: Any = MISSING, *, hashed: bool = True, **limits: float) -> Any:
+    """A field with limits (`gt`, `ge`, `lt`, `le`, `min_length`).
+
+    `hashed=False` keeps a field that cannot change a result, such as a path, out of fingerprints.
+    """
+    return field(default=default, metadata={**limits, "hashed": hashed})

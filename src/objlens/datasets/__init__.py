@@ -1,0 +1,1 @@
+"""Readers of data sets, and the stored formats that they fill."""

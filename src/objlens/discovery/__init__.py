@@ -1,0 +1,1 @@
+"""Finding objects in a frozen vision transformer."""

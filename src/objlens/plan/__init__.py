@@ -1,0 +1,1 @@
+"""Settings to artifacts and their fingerprints. Never imports torch."""

@@ -1,0 +1,131 @@
+"""An artifact: one step's output, at a path that holds a fingerprint of all that made it."""
+
+import dataclasses
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from objlens.plan.code import code_hashes
+
+
+@dataclass(frozen=True, eq=False)
+class Artifact:
+    """What `objlens.steps.STEP.run(out, **arguments)` writes to `out`.
+
+    Attributes:
+        step: The module in `objlens.steps`, and the folder in the store.
+        name: The readable part of the file name.
+        arguments: Plain values and settings dataclasses, which are hashed and passed as they are;
+            artifacts, which are made first and passed as paths; and `Outside` values. All may
+            stand in lists and dictionaries.
+        suffix: Empty for a folder.
+        modules: Modules that the step imports by name at run time, which its code does not show.
+        root: `results/store`, or a folder under `data` for downloads, which DVC does not version.
+    """
+
+    step: str
+    name: str
+    arguments: Mapping[str, Any]
+    suffix: str = ".h5"
+    modules: tuple[str, ...] = ()
+    root: str = "results/store"
+
+    @cached_property
+    def code(self) -> dict[str, str]:
+        """The hash of each module that can change the output."""
+        return code_hashes(f"objlens.steps.{self.step}", *self.modules)
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """The arguments as they are hashed."""
+        return {key: describe(value) for key, value in self.arguments.items()}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        recipe = json.dumps([self.step, self.settings, self.code], sort_keys=True)
+        return hashlib.sha256(recipe.encode()).hexdigest()[:16]
+
+    @cached_property
+    def path(self) -> Path:
+        name = re.sub(r"[^A-Za-z0-9_-]+", "_", self.name).strip("_-")[:80]
+        return Path(self.root, self.step, f"{name}-{self.fingerprint}{self.suffix}")
+
+    @cached_property
+    def inputs(self) -> list["Artifact"]:
+        return list({found.path: found for found in _artifacts(self.arguments)}.values())
+
+
+@dataclass(frozen=True)
+class Outside:
+    """Something outside the store, such as raw data or weights.
+
+    Attributes:
+        identity: What is hashed, in place of where it lies.
+        value: What the step receives.
+        download: What fetches it, if it is not the user's own.
+    """
+
+    identity: Any
+    value: Any
+    download: Artifact | None = None
+
+
+def describe(value: Any) -> Any:
+    """An argument as JSON, less whatever cannot change a result."""
+    match value:
+        case Artifact():
+            return f"{value.step}:{value.fingerprint}"
+        case Outside():
+            return describe(value.identity)
+        case Mapping():
+            return {str(key): describe(item) for key, item in value.items()}
+        case list() | tuple():
+            return [describe(item) for item in value]
+        case str() | int() | float() | None:
+            return value
+    hashed = (field for field in dataclasses.fields(value) if field.metadata.get("hashed", True))
+    return {field.name: describe(getattr(value, field.name)) for field in hashed}
+
+
+def resolve(value: Any) -> Any:
+    """An argument as its step receives it."""
+    match value:
+        case Artifact():
+            return value.path
+        case Outside():
+            return value.value
+        case Mapping():
+            return {key: resolve(item) for key, item in value.items()}
+        case list() | tuple():
+            return [resolve(item) for item in value]
+    return value
+
+
+def lineage(*artifacts: Artifact) -> dict[Path, Artifact]:
+    """The artifacts, and all that they are made from."""
+    found: dict[Path, Artifact] = {}
+    pending = list(artifacts)
+    while pending:
+        artifact = pending.pop()
+        if artifact.path not in found:
+            found[artifact.path] = artifact
+            pending += artifact.inputs
+    return found
+
+
+def _artifacts(value: Any) -> Iterator[Artifact]:
+    match value:
+        case Artifact():
+            yield value
+        case Outside():
+            yield from _artifacts(value.download)
+        case Mapping():
+            yield from _artifacts(list(value.values()))
+        case list() | tuple():
+            for item in value:
+                yield from _artifacts(item)

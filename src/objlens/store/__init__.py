@@ -1,0 +1,1 @@
+"""Atomic writes and versioned HDF5 files."""

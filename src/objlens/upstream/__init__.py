@@ -1,0 +1,1 @@
+"""Image representations: images to tokens."""

@@ -1,0 +1,1 @@
+"""The transformer head that answers questions from a representation."""

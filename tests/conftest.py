@@ -1,0 +1,15 @@
+import os
+from pathlib import Path
+
+import pytest
+
+os.environ["DVC_NO_ANALYTICS"] = "1"
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real data slices with known answers."""
+    folder = os.environ.get("OBJLENS_TEST_DATA")
+    if not folder:
+        pytest.skip("needs real data: set OBJLENS_TEST_DATA to its folder")
+    return Path(folder).resolve()
