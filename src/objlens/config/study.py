@@ -1,0 +1,34 @@
+"""A study: everything that `params.yaml` says, with one study's changes applied."""
+
+from dataclasses import dataclass, field
+
+from objlens.config.backbones import Backbone
+from objlens.config.base import Precision, Section, setting
+from objlens.config.datasets import Dataset
+from objlens.config.discovery import DiscoveryGrid
+from objlens.config.methods import Method
+from objlens.config.models import Model
+from objlens.config.questions import QuestionSettings
+from objlens.config.vqa import VqaGrid
+
+PAPER = "paper"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Catalogue(Section):
+    """The named things that studies choose from, and may each alter."""
+
+    datasets: dict[str, Dataset] = field(default_factory=dict)
+    backbones: dict[str, Backbone] = field(default_factory=dict)
+    text_models: dict[str, Backbone] = field(default_factory=dict)
+    models: dict[str, Model] = field(default_factory=dict)
+    methods: dict[str, Method] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study(Catalogue):
+    name: str = setting()
+    precision: Precision = "float32"
+    discovery: DiscoveryGrid | None = None
+    questions: QuestionSettings = field(default_factory=QuestionSettings)
+    vqa: VqaGrid | None = None

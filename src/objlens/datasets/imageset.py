@@ -1,0 +1,89 @@
+"""The stored form of every data set: named images in splits, with their boxes if known.
+
+| HDF5 name | Holds |
+|---|---|
+| `names` | (images,) text. For photographs, the file's path below the data set's folder |
+| `pixels` | (images, height, width, 3) uint8. Absent for photographs, which are not copied |
+| `boxes`, `box_offsets` | (boxes, 4) `x0 y0 x1 y1`; image i owns `offsets[i]:offsets[i + 1]` |
+| attribute `splits` | JSON, `{name: [start, stop]}` |
+
+Scene sets add more to the same file: see `objlens.datasets.sceneset`.
+"""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import h5py
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image
+
+from objlens.datasets.images import read_image
+from objlens.errors import InputError
+from objlens.store import hdf5
+
+KIND = "images"
+
+
+class ImageSet:
+    """A stored data set. Safe to hand to loader workers: each process opens the file itself.
+
+    Args:
+        root: The folder that photographs lie in.
+    """
+
+    def __init__(self, path: Path, root: Path | None = None) -> None:
+        self.path, self.root = path, root
+        self._handles: dict[int, h5py.File] = {}
+        spans = json.loads(self.file.attrs["splits"])
+        self.splits = {name: range(*span) for name, span in spans.items()}
+
+    @property
+    def file(self) -> h5py.File:
+        if os.getpid() not in self._handles:
+            self._handles[os.getpid()] = hdf5.read(self.path, KIND)
+        return self._handles[os.getpid()]
+
+    def __getstate__(self) -> dict[str, object]:
+        return self.__dict__ | {"_handles": {}}
+
+    def __len__(self) -> int:
+        return len(self.file["names"])
+
+    def name(self, index: int) -> str:
+        return self.file["names"][index].decode()
+
+    def image(self, index: int) -> Image.Image:
+        """The image in RGB."""
+        if "pixels" in self.file:
+            return Image.fromarray(self.file["pixels"][index])
+        if self.root is None:
+            raise InputError(f"{self.path} lists photographs, so it needs their folder.")
+        return read_image(self.root / self.name(index))
+
+    def boxes(self, index: int) -> NDArray[np.float32]:
+        """(objects, 4) true boxes, in pixels from 0, right and bottom edges exclusive."""
+        start, stop = self.file["box_offsets"][index : index + 2]
+        return self.file["boxes"][start:stop]
+
+
+def write_splits(file: h5py.File, splits: Mapping[str, range]) -> None:
+    spans = {name: [rows.start, rows.stop] for name, rows in splits.items()}
+    file.attrs["splits"] = json.dumps(spans)
+
+
+def write_photographs(
+    path: Path,
+    names: Sequence[str],
+    splits: Mapping[str, range],
+    boxes: Sequence[ArrayLike] | None = None,
+) -> None:
+    with hdf5.create(path, KIND) as file:
+        file.create_dataset("names", data=list(names), dtype=h5py.string_dtype())
+        write_splits(file, splits)
+        if boxes is not None:
+            arrays = [np.asarray(each, np.float32).reshape(-1, 4) for each in boxes]
+            file["boxes"] = np.concatenate(arrays)
+            file["box_offsets"] = np.cumsum([0, *map(len, arrays)])
