@@ -1,0 +1,119 @@
+"""Settings of the synthetic scene data sets. `objlens.datasets.<kind>` reads or makes each.
+
+Every kind has `train`, `val` and `test` (numbers of images), `image_size` and `max_objects`,
+as settings or as constants. A `path` of null means the official download.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from objlens.config.base import Section, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class Splits(Section):
+    train: int = setting(ge=1)
+    val: int = setting(1500, ge=1)
+    test: int = setting(1500, ge=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sprites(Splits):
+    """Generated scenes in the manner of Multi-dSprites."""
+
+    kind: Literal["sprites"] = "sprites"
+    train: int = setting(40_000, ge=1)
+    image_size: int = setting(64, ge=32, le=512)
+    seed: int = setting(0, ge=0)
+    max_objects: ClassVar[int] = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Renders(Splits):
+    """3D scenes, cropped to a square and resized.
+
+    Attributes:
+        drop_hidden: Leave out scenes with an object that the crop removes. The paper keeps them.
+    """
+
+    path: str | None = setting(None, hashed=False)
+    image_size: int = setting(128, ge=32, le=512)
+    drop_hidden: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClevrWithMasks(Renders):
+    """DeepMind's CLEVR TFRecords: the paper's CLEVR6."""
+
+    kind: Literal["clevr_with_masks"] = "clevr_with_masks"
+    train: int = setting(49_000, ge=1)
+    max_objects: int = setting(6, ge=3, le=10)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Clevr(Renders):
+    """The official CLEVR v1.0 folder. It has no masks, and too few scenes for the paper's split."""
+
+    kind: Literal["clevr"] = "clevr"
+    train: int = setting(35_000, ge=1)
+    max_objects: int = setting(6, ge=3, le=10)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClevrTex(Renders):
+    """The official `clevrtex_full` folder."""
+
+    kind: Literal["clevrtex"] = "clevrtex"
+    train: int = setting(40_000, ge=1)
+    max_objects: ClassVar[int] = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class MultiDSprites(Splits):
+    """DeepMind's Multi-dSprites TFRecords, coloured on grey.
+
+    Attributes:
+        min_visible: Leave out scenes where a sprite shows less than this share of its area.
+    """
+
+    kind: Literal["multi_dsprites"] = "multi_dsprites"
+    path: str | None = setting(None, hashed=False)
+    train: int = setting(320_000, ge=1)
+    min_visible: float = setting(0.5, ge=0, lt=1)
+    image_size: ClassVar[int] = 64
+    max_objects: ClassVar[int] = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class OcLibrary(Splits):
+    """One of the object-centric-library's HDF5 files, with the default filters of its original.
+
+    Attributes:
+        train: Unless given, the paper's for `dataset`.
+    """
+
+    kind: Literal["oc_library"] = "oc_library"
+    dataset: Literal["clevr", "clevrtex", "multi_dsprites"] = setting()
+    path: str | None = setting(None, hashed=False)
+    train: int = setting(0, ge=1)
+
+    def __post_init__(self) -> None:
+        if not self.train:
+            object.__setattr__(self, "train", self._original.train)
+
+    @property
+    def _original(self) -> ClevrWithMasks | ClevrTex | MultiDSprites:
+        if self.dataset == "multi_dsprites":
+            return MultiDSprites()
+        return ClevrWithMasks() if self.dataset == "clevr" else ClevrTex()
+
+    @property
+    def image_size(self) -> int:
+        return self._original.image_size
+
+    @property
+    def max_objects(self) -> int:
+        return self._original.max_objects
+
+
+SceneDataset = Sprites | ClevrWithMasks | Clevr | ClevrTex | MultiDSprites | OcLibrary
