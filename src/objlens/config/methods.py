@@ -1,0 +1,203 @@
+"""Settings of discovery methods: the entries of `methods:`.
+
+A method that runs a backbone has an `evidence`: the part of its settings that the backbone's pass
+depends on. Its other settings can change without running the backbone again.
+"""
+
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Literal, Self
+
+from objlens.config.base import Section, setting
+
+Fit = Literal["square", "area", "pad"]
+
+# Graphs over patches grow with the fourth power of the side.
+LARGEST_SIZE = 1024
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvidenceSettings(Section):
+    """What one pass of a backbone extracts. `kind` names its module in `objlens.discovery`.
+
+    Attributes:
+        size, fit: `square` squashes an image to `size` pixels a side. `area` keeps its shape, at
+            about as many pixels. `pad` keeps its own pixels and pads them to whole patches, as
+            LOST does, shrinking it only if a side is longer than `size`.
+    """
+
+    kind: str
+    size: int
+    fit: Fit
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tuning(Section):
+    """Settings that belong to one backbone, and replace the method's own there."""
+
+    threshold: float | None = None
+    centre: bool | None = None
+    head: int | None = setting(None, ge=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BackboneMethod(Section):
+    """A method that reads a frozen ViT.
+
+    Attributes:
+        backbone: The one to use when none is asked for.
+        tested: The backbones that the settings are known to suit. Any other is flagged.
+        size, fit: See `EvidenceSettings`.
+    """
+
+    backbone: str = setting("dinov2-small", hashed=False)
+    tested: dict[str, Tuning] = field(default_factory=dict, metadata={"hashed": False})
+    size: int = setting(224, ge=64, le=LARGEST_SIZE)
+    fit: Fit = "square"
+
+    def __post_init__(self) -> None:
+        own = {each.name for each in fields(self)}
+        for backbone in self.tested:
+            if foreign := sorted(self._tuning(backbone).keys() - own):
+                raise ValueError(f"tested.{backbone}: this method has no '{foreign[0]}'")
+
+    def _tuning(self, backbone: str) -> dict:
+        tuning = asdict(self.tested.get(backbone, Tuning()))
+        return {key: value for key, value in tuning.items() if value is not None}
+
+    def on(self, backbone: str) -> Self:
+        """The settings as they apply to one backbone."""
+        return replace(self, backbone=backbone, **self._tuning(backbone))
+
+    @property
+    def evidence(self) -> EvidenceSettings:
+        """Unless a method says otherwise: the last layer's keys and CLS attention."""
+        return EvidenceSettings(kind="last-layer", size=self.size, fit=self.fit)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Weights(Section):
+    """The shares of the query, key and value maps in a head's ensemble. Only ratios count."""
+
+    q: float = setting(1.0, ge=0)
+    k: float = setting(1.0, ge=0)
+    v: float = setting(1.0, ge=0)
+
+    def __post_init__(self) -> None:
+        if not self.q + self.k + self.v:
+            raise ValueError("one of q, k and v must be above 0")
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeadChoice(Section):
+    """How Object-DINO chooses heads and joins their maps.
+
+    Attributes:
+        descriptor: What k-means sees of a head: its whole `map`, or its standardised
+            `column-means`.
+        ties: Among clusters with equally many last-layer heads, take the `deepest` on average,
+            or the `largest`.
+        graph: Patches are compared by the chosen heads' mean `affinity`, in standard deviations
+            from its mean, or by the cosine of their `cosine-rows`.
+    """
+
+    temperature: float = setting(60.0, ge=0.01, le=1000)
+    weights: Weights = field(default_factory=Weights)
+    clusters: int = setting(5, ge=2)
+    restarts: int = setting(10, ge=1, le=100)
+    seed: int = setting(0, ge=0)
+    descriptor: Literal["map", "column-means"] = "map"
+    ties: Literal["deepest", "largest"] = "deepest"
+    graph: Literal["affinity", "cosine-rows"] = "affinity"
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeadEvidence(EvidenceSettings):
+    kind: str = "heads"
+    choice: HeadChoice
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepEvidence(EvidenceSettings):
+    kind: str = "head-sweep"
+    choices: tuple[HeadChoice, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ObjectDino(BackboneMethod, HeadChoice):
+    """Object-DINO.
+
+    Attributes:
+        layers: Use the chosen heads of `all` layers, or those of the `last` alone.
+        threshold: Patches are linked above this value of the `graph`.
+    """
+
+    kind: Literal["object-dino"] = "object-dino"
+    layers: Literal["all", "last"] = "all"
+    threshold: float = 0.0
+
+    @property
+    def evidence(self) -> HeadEvidence:
+        choice = HeadChoice(**{each.name: getattr(self, each.name) for each in fields(HeadChoice)})
+        return HeadEvidence(size=self.size, fit=self.fit, choice=choice)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lost(BackboneMethod):
+    """LOST.
+
+    Attributes:
+        centre: Subtract the image's mean key from every key.
+        threshold: Two patches are alike above this product of their keys.
+        candidates: How many patches of lowest degree may join the seed.
+    """
+
+    kind: Literal["lost"] = "lost"
+    centre: bool = False
+    threshold: float = 0.0
+    candidates: int = setting(100, ge=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TokenCut(BackboneMethod):
+    """TokenCut. Patches are linked above the cosine `threshold`; `centre` is as in `Lost`."""
+
+    kind: Literal["tokencut"] = "tokencut"
+    centre: bool = False
+    threshold: float = setting(0.2, ge=-1, le=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MaskCut(BackboneMethod):
+    """MaskCut: TokenCut, repeated for at most `objects` objects."""
+
+    kind: Literal["maskcut"] = "maskcut"
+    centre: bool = False
+    threshold: float = setting(0.15, ge=-1, le=1)
+    objects: int = setting(3, ge=1, le=20)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DinoSeg(BackboneMethod):
+    """DINO-seg: the patches that hold `mass` of one last-layer `head`'s CLS attention."""
+
+    kind: Literal["dino-seg"] = "dino-seg"
+    head: int = setting(4, ge=0)
+    mass: float = setting(0.6, gt=0, lt=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Objlens(BackboneMethod):
+    """The project's own method."""
+
+    kind: Literal["objlens"] = "objlens"
+
+
+@dataclass(frozen=True, kw_only=True)
+class FixedBox(Section):
+    """The same centred box for every image, spanning `share` of each side."""
+
+    kind: Literal["fixed-box"] = "fixed-box"
+    share: float = setting(1.0, gt=0, le=1)
+
+
+Method = ObjectDino | Lost | TokenCut | MaskCut | DinoSeg | Objlens | FixedBox

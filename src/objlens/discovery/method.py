@@ -1,0 +1,91 @@
+"""What a discovery method is: two functions, found by name in this package.
+
+`extract(vit, batch, method.evidence) -> Evidence`, in the module that `method.evidence.kind` names,
+is the only part that runs a backbone. It is called under the study's autocast: wrap arithmetic that
+needs float32 in `full_precision`. What it returns is stored as it is, at most 1 MB an image at
+224 pixels.
+
+`locate(evidence, grid, method) -> Found`, in the module that `method.kind` names, turns a batch of
+evidence into masks and ranked boxes.
+
+Both run without gradients, on a batch of images with one grid, and on the batch's device. Neither
+may let an image's result depend on the rest of its batch.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+# Tensors whose first axis is the batch, and whose other axes depend on the grid alone.
+Evidence = dict[str, Tensor]
+
+
+class Grid(NamedTuple):
+    """The patches of an image. They are numbered row by row."""
+
+    rows: int
+    columns: int
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Images that were fitted to the same grid.
+
+    Attributes:
+        images: Upright RGB, for a method that looks again; none has a side above 2,048 pixels.
+        pixels: (batch, 3, height, width), normalised for the backbone and on its device.
+    """
+
+    images: list[Image.Image]
+    pixels: Tensor
+    grid: Grid
+
+
+@dataclass(frozen=True)
+class Found:
+    """A batch's objects, best first.
+
+    Attributes:
+        masks: (batch, objects, height, width) boolean, spanning the grid at any resolution.
+        boxes: (batch, objects, 4) `x0 y0 x1 y1`, as shares of the grid's width and height.
+        valid: (batch, objects) boolean: which places hold an object. Each image's first must.
+        degenerate: (batch,) boolean: the evidence gave nothing to go by, such as a graph with
+            every edge or none.
+    """
+
+    masks: Tensor
+    boxes: Tensor
+    valid: Tensor
+    degenerate: Tensor
+
+
+def from_masks(masks: Tensor, degenerate: Tensor) -> Found:
+    """Box each mask. Empty ones are dropped; an image that is degenerate gets the whole grid.
+
+    Args:
+        masks: (batch, objects, height, width) boolean, best first.
+        degenerate: (batch,) boolean. An image whose first mask is empty counts as well.
+    """
+    degenerate = degenerate | ~masks[:, 0].any((1, 2))
+    masks = masks & ~degenerate[:, None, None, None]
+    masks[:, 0] |= degenerate[:, None, None]
+    return Found(masks, bounding_boxes(masks), masks.any((2, 3)), degenerate)
+
+
+def bounding_boxes(masks: Tensor) -> Tensor:
+    """(..., height, width) boolean to (..., 4), as shares of the width and height."""
+
+    def span(filled: Tensor) -> tuple[Tensor, Tensor]:
+        filled, length = filled.byte(), filled.shape[-1]
+        return filled.argmax(-1) / length, (length - filled.flip(-1).argmax(-1)) / length
+
+    (x0, x1), (y0, y1) = span(masks.any(-2)), span(masks.any(-1))
+    return torch.stack([x0, y0, x1, y1], -1)
+
+
+def full_precision(like: Tensor) -> torch.autocast:
+    """A context in which autocast is off on the tensor's device."""
+    return torch.autocast(like.device.type, enabled=False)
