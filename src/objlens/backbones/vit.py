@@ -59,7 +59,7 @@ class ViT:
         )
 
     def pixels(self, images: Sequence[Image.Image], size: tuple[int, int]) -> Tensor:
-        """Resize 8-bit images to `size` with no crop, and normalise: [batch, 3, H, W] on the CPU."""
+        """Resize images to `size` with no crop, and normalise: [batch, 3, H, W] on the CPU."""
         resized = [image.convert("RGB").resize(size, Image.Resampling.BICUBIC) for image in images]
         values = torch.from_numpy(np.stack(resized)).permute(0, 3, 1, 2).contiguous()
         return self.normalise(values / 255)
@@ -82,7 +82,7 @@ class ViT:
 
     @torch.no_grad()
     def tokens(self, pixels: Tensor, prefix: bool = False) -> Tensor:
-        """Final-norm patch tokens `[batch, tokens, width]`; `prefix` keeps the tokens before them."""
+        """Final-norm patch tokens `[batch, tokens, width]`; `prefix` keeps those before them."""
         self.grid(pixels)
         tokens = self._anatomy.forward(pixels.to(self.device))
         self._check_count(tokens.shape[1], pixels)

@@ -133,7 +133,7 @@ def _from_hub(repo: str, revision: str, pretrained: bool) -> Path:
         raise InputError(f"{repo} has no revision '{revision}'. Correct `revision:`.") from None
     except (hub_errors.RepositoryNotFoundError, hub_errors.HFValidationError):
         raise InputError(
-            f"The hub has no model '{repo}'. Check the name; for a private one, run `hf auth login`."
+            f"The hub has no model '{repo}'. Check the name; if it is private, run `hf auth login`."
         ) from None
     except (OSError, hub_errors.HTTPError) as error:
         cause = str(error).strip().partition("\n")[0]
