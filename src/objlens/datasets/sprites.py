@@ -65,7 +65,7 @@ def generate(settings: Sprites, split: str) -> Iterator[Scene]:
         sizes, shapes = [words["size"][i] for i in size], [words["shape"][i] for i in shape]
         stamps = [_stamp(*each, side) for each in zip(shapes, sizes, turn, strict=True)]
         # Only positions are drawn again, so crowding favours no count, size or shape.
-        while not (corners := _place(stamps, side, rng)):
+        while not (corners := _place(stamps, color, side, rng)):
             pass
 
         mask = np.zeros((side, side), np.uint8)
@@ -137,7 +137,9 @@ def _stamp(shape: str, size: str, turn: int, side: int) -> _Stamp:
     )
 
 
-def _place(stamps: list[_Stamp], side: int, rng: np.random.Generator) -> list[tuple[int, int]]:
+def _place(
+    stamps: list[_Stamp], colors: list[int], side: int, rng: np.random.Generator
+) -> list[tuple[int, int]]:
     """The left and top of each stamp, back to front; empty if the tries ran out."""
     corners: list[tuple[int, int]] = []
     centres: list[tuple[float, float]] = []
@@ -152,6 +154,12 @@ def _place(stamps: list[_Stamp], side: int, rng: np.random.Generator) -> list[tu
         if any(abs(x - other[0]) < gap or abs(y - other[1]) < gap for other in centres):
             continue
         cover = stamp.bits << (top * side + left)
+        color = colors[len(corners)]
+        # Overlapping sprites of one colour would merge into a shape with no name.
+        if any(
+            bits & cover for bits, other in zip(in_view, colors, strict=False) if other == color
+        ):
+            continue
         remains = [bits & ~cover for bits in in_view]
         if all(bits.bit_count() >= least for bits, least in zip(remains, needed, strict=False)):
             in_view = [*remains, cover]
