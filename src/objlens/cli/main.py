@@ -2,6 +2,7 @@
 
 import typer
 
+from objlens.cli import questions
 from objlens.errors import exit_on_bad_input
 
 app = typer.Typer(
@@ -11,6 +12,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(questions.app, name="questions")
 
 
 def main() -> None:

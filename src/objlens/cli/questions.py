@@ -1,0 +1,75 @@
+"""`objlens questions`: generate and check questions about scenes in CLEVR's format."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from objlens import __version__
+from objlens.errors import InputError
+
+app = typer.Typer(help="Generate or check questions about scenes.", no_args_is_help=True)
+
+ScenesOption = Annotated[Path, typer.Option(help="Scenes, in CLEVR's JSON format.")]
+SHOWN = 10  # disagreements
+
+
+@app.command()
+def generate(
+    scenes: ScenesOption,
+    out: Annotated[Path, typer.Option(help="The questions file to write.")],
+    per_image: Annotated[int, typer.Option(min=1, max=1000, help="At most this many.")] = 50,
+    seed: Annotated[int, typer.Option(min=0, help="Another seed gives other questions.")] = 0,
+    workers: Annotated[int, typer.Option(min=1, max=256, help="Processes; same result.")] = 1,
+) -> None:
+    """Write questions with programs and answers, in the released CLEVR format.
+
+    \b
+    Example:
+      objlens questions generate --scenes CLEVR_val_scenes.json --out questions.json
+    """
+    from objlens.config.questions import QuestionSettings
+    from objlens.datasets.clevr_json import SceneFile, write_questions
+    from objlens.questions.clevr import records
+
+    if out.is_dir() or (out.exists() and (not out.is_file() or out.samefile(scenes))):
+        raise InputError(f"--out {out} is the scenes file, or no plain file. Name another.")
+    file = SceneFile(scenes)
+    if not file.vocabulary.relations:
+        print(f"{scenes} has no relationships, so no question is spatial.", file=sys.stderr)
+    settings = QuestionSettings(per_image=per_image, seed=seed)
+    info = {"generator": f"objlens {__version__}", "per_image": per_image, "seed": seed}
+    count = write_questions(out, info, records(file, settings, workers))
+    print(json.dumps({"scenes": len(file), "questions": count}))
+
+
+@app.command()
+def check(
+    scenes: ScenesOption,
+    questions: Annotated[Path, typer.Option(help="Questions with programs and answers.")],
+) -> None:
+    """Run each program on its scene, and count the recorded answers that agree.
+
+    The exit status is 1 if any does not.
+
+    \b
+    Example:
+      objlens questions check --scenes CLEVR_val_scenes.json --questions questions.json
+    """
+    from objlens.datasets.clevr_json import SceneFile, read_questions
+    from objlens.questions import clevr
+
+    total = wrong = 0
+    for recorded, found in clevr.check(
+        SceneFile(scenes), read_questions(questions), str(questions)
+    ):
+        if recorded != found and (wrong := wrong + 1) <= SHOWN:
+            result = f"gives {found!r}" if found else "refers to no object, or to several"
+            message = f"questions[{total}] records {recorded!r}, but its program {result}."
+            print(message, file=sys.stderr)
+        total += 1
+    print(json.dumps({"questions": total, "agree": total - wrong}))
+    if wrong:
+        raise typer.Exit(1)

@@ -1,0 +1,85 @@
+"""A data set's questions, and the table and figure that describe them."""
+
+from typing import Any
+
+from objlens.config.datasets import Coco, Voc, VqaV2
+from objlens.config.questions import QuestionSettings
+from objlens.config.study import Study
+from objlens.errors import InputError
+from objlens.plan import datasets
+from objlens.plan.artifact import Artifact, describe
+from objlens.plan.item import Drawing, Item, NotInStudyError
+
+
+def questions(study: Study, name: str) -> Artifact:
+    """The question set of a data set: VQA-v2's own, or generated from the scenes."""
+    parent, entry = datasets.source(study, name)
+    if isinstance(entry, Voc | Coco):
+        raise InputError(
+            f"datasets.{name} has neither questions nor scenes to generate them from. "
+            "Choose a scene data set, or one of the kind vqa_v2."
+        )
+    if isinstance(entry, VqaV2):
+        if parent != name:
+            raise InputError(f"datasets.{name}: a subset of VQA-v2 is not supported. Use {parent}.")
+        return datasets.vqa_v2_questions(study, name)
+    arguments = {
+        "images": datasets.images(study, name)["images"],
+        "settings": study.questions,
+        "train_limit": datasets.train_limit(study, name),
+    }
+    return Artifact("questions", name, arguments)
+
+
+def departures(study: Study, name: str) -> tuple[str, ...]:
+    """How a data set's questions differ from the paper's, whatever the settings."""
+    if isinstance(datasets.source(study, name)[1], VqaV2):
+        return ()
+    return ("Questions come from objlens's own templates; the paper's are unpublished.",)
+
+
+def off_protocol(study: Study, name: str) -> tuple[str, ...]:
+    """The settings that make a data set's questions depart from the paper's protocol."""
+    if isinstance(datasets.source(study, name)[1], VqaV2):
+        return ()
+    usual = describe(QuestionSettings())
+    return tuple(
+        f"questions.{key} is {value}, where the paper's protocol has {usual[key]}."
+        for key, value in describe(study.questions).items()
+        if value != usual[key] and key != "seed"
+    )
+
+
+def _drawing(study: Study, function: str, title: str, **arguments: Any) -> Drawing:
+    names = _names(study)
+    found = [d for n in names for d in (*datasets.departures(study, n), *departures(study, n))]
+    arguments["questions"] = {name: questions(study, name) for name in names}
+    changed = [change for name in names for change in off_protocol(study, name)]
+    return Drawing(
+        function,
+        title,
+        arguments,
+        departures=tuple(dict.fromkeys(found)),
+        off_protocol=tuple(dict.fromkeys(changed)),
+    )
+
+
+def _names(study: Study) -> list[str]:
+    if study.vqa is None:
+        raise NotInStudyError(f"The study '{study.name}' asks no questions. Add a `vqa:` section.")
+    return list(study.vqa.datasets)
+
+
+def _table6(study: Study) -> Drawing:
+    images = {name: datasets.images(study, name)["images"] for name in _names(study)}
+    entries = {name: datasets.source(study, name)[1] for name in images}
+    slots = {name: getattr(entry, "max_objects", 6) + 1 for name, entry in entries.items()}
+    title = "Slots, answers and split sizes"
+    return _drawing(study, "questions.sizes", title, images=images, slots=slots)
+
+
+def _figure9(study: Study) -> Drawing:
+    return _drawing(study, "questions.shares", "Question categories per data set")
+
+
+ITEMS = [Item("table6", "table", _table6), Item("figure9", "figure", _figure9)]

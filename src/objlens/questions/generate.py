@@ -1,0 +1,115 @@
+"""Generates balanced questions, a block of scenes at a time.
+
+A block has its own random stream and its own tally of answers, so its questions are the same
+whichever process makes them. A scene's questions depend on no later scene, so a shorter run of
+scenes gives a prefix of a longer run's questions.
+"""
+
+import random
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from typing import NamedTuple, TypeVar
+
+from objlens.config.questions import QuestionSettings
+from objlens.datasets.scenes import Scenes
+from objlens.questions.program import Compiler
+from objlens.questions.search import Search
+from objlens.questions.table import Bits, tables
+from objlens.questions.templates import Template, templates
+from objlens.questions.wording import Wording
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+BLOCK = 250  # scenes
+ATTEMPTS = 6  # in a row that fail, before a template is given up on a scene
+
+
+class Question(NamedTuple):
+    """`scene` is a row of the block, and `template` a position in `templates(...)`."""
+
+    scene: int
+    template: int
+    text: str
+    program: str
+    answer: str
+
+
+class Tally:
+    """One template's answers so far. No answer may lead the runner-up by more than one."""
+
+    def __init__(self) -> None:
+        self.counts: dict[str, int] = {}
+        self._leader: str | None = None
+        self._top = 0
+
+    def rarest(self, answers: Iterable[str], random: Callable[[], float]) -> str | None:
+        """The least used of these, or None if only the leader is on offer."""
+        allowed = [(self.counts.get(a, 0) + random(), a) for a in answers if a != self._leader]
+        return min(allowed)[1] if allowed else None
+
+    def add(self, answer: str) -> None:
+        count = self.counts[answer] = self.counts.get(answer, 0) + 1
+        if count > self._top:
+            self._leader, self._top = answer, count
+        elif count == self._top:
+            self._leader = None
+
+
+def generate(scenes: Scenes, settings: QuestionSettings, block: str) -> list[Question]:
+    """The questions of one block, whose name seeds it along with `settings.seed`."""
+    # Of Python's generator, only random() is promised to stay the same between versions.
+    draw = random.Random(f"{settings.seed}/{block}").random
+    bits = Bits(scenes.vocabulary, settings.max_attributes)
+    compiler, wording = Compiler(bits), Wording(scenes.vocabulary, bits, draw)
+    fitted = templates(scenes.vocabulary, settings)
+    tallies = [Tally() for _ in fitted]
+    needs = [_fewest_objects(template) for template in fitted]
+    questions: list[Question] = []
+
+    for scene, table in enumerate(tables(scenes, bits)):
+        search, asked = Search(table, bits, draw), set()
+        possible = [index for index, need in enumerate(needs) if need <= len(table.objects)]
+        turns = deque(sorted(possible, key=lambda _: draw()))
+        while turns and len(asked) < settings.per_image:
+            index = turns.popleft()
+            template, tally = fitted[index], tallies[index]
+            for _ in range(ATTEMPTS):
+                options = search.attempt(template)
+                if not options or (answer := tally.rarest(options, draw)) is None:
+                    continue
+                groups = search.pick(options[answer])
+                operands = compiler.operands(template, groups)
+                # "A or B" repeats "B or A", and so does a comparison.
+                key = template.ask, template.asked, *sorted(operands)
+                if key not in asked:
+                    asked.add(key)
+                    tally.add(answer)
+                    text = wording.text(template, groups)
+                    program = compiler.program(template, operands)
+                    questions.append(Question(scene, index, text, program, answer))
+                    turns.append(index)
+                    break
+    return questions
+
+
+def _fewest_objects(template: Template) -> int:
+    """A bound that saves hopeless attempts: referents, spares, and something to ask about."""
+    longest = max(len(links) + 2 * links.count("both") for links in template.operands)
+    return longest + bool(longest) + (template.ask != "count" and template.ask != "union")
+
+
+def in_order(work: Callable[[Job], Result], jobs: Iterable[Job], workers: int) -> Iterator[Result]:
+    """`map` over several processes, holding only a few jobs at a time."""
+    if workers <= 1:
+        yield from map(work, jobs)
+        return
+    with ProcessPoolExecutor(workers) as pool:
+        running: deque[Future[Result]] = deque()
+        for job in jobs:
+            running.append(pool.submit(work, job))
+            if len(running) > 2 * workers:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()

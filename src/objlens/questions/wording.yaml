@@ -1,0 +1,21 @@
+# The ways to say a value or a relation. Any other is said by its own name.
+values:
+  size:
+    large: [large, big]
+    small: [small, tiny]
+    medium: [medium, medium-sized]
+  material:
+    metal: [metal, metallic, shiny]
+    rubber: [rubber, matte]
+  shape:
+    cube: [cube, block]
+    sphere: [sphere, ball]
+    ellipse: [ellipse, oval]
+    monkey: [monkey head]
+any_shape: [object, thing]
+relations:
+  left: [to the left of, on the left side of]
+  right: [to the right of, on the right side of]
+  front: [in front of]
+  above: [above, higher up than]
+  below: [below, lower down than]
