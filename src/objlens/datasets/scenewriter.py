@@ -3,7 +3,7 @@
 import json
 import sys
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import accumulate, islice
 from pathlib import Path
@@ -19,7 +19,7 @@ from objlens.progress import progress
 from objlens.store import hdf5
 from objlens.store.atomic import atomic
 
-BATCH = 128
+BATCH = 256
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,7 @@ def write_scenes(
     sizes: Mapping[str, int],
     scenes: Iterable[Scene],
     notes: Counter[str] | None = None,
+    check: Callable[[Sequence[Scene]], None] | None = None,
 ) -> None:
     """Store the first scenes that `sizes` calls for. On an error, `out` is left as it was.
 
@@ -59,6 +60,7 @@ def write_scenes(
         source: Where the scenes come from, for messages.
         sizes: The number of images in each split, in the order that they arrive.
         notes: Counts that the reader keeps while `scenes` is consumed.
+        check: Gets the first batch, and raises if its labels do not fit its pictures.
     """
     notes = Counter() if notes is None else notes
     total = sum(sizes.values())
@@ -71,6 +73,8 @@ def write_scenes(
         writer = _Writer(file, source, vocabulary)
         while batch := list(islice(stream, BATCH)):
             writer.add(batch)
+            if check and writer.images == len(batch):
+                check(batch)
             bar.update(len(batch))
         remarks = "".join(f"; {count:,} {what}" for what, count in notes.items())
         if writer.images < total:
