@@ -1,11 +1,163 @@
-"""Photographs as people have them."""
+"""Photographs as people have them: finding them, and reading them as 8-bit RGB."""
 
+import os
+import struct
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from PIL import Image, ImageOps
+import numpy as np
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from objlens.errors import InputError
+
+# Above the 200-megapixel cameras of telephones. Decoding an image this large takes 1 GB.
+MAX_PIXELS = 250_000_000
+Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 0, MAX_PIXELS)
+
+# HEIC is listed so that a folder from a telephone gives a message, and not silence.
+SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".avif", ".gif", ".bmp", ".jp2"}
+    | {".tif", ".tiff", ".ppm", ".pgm", ".pbm", ".pnm", ".tga", ".heic", ".heif"}
+)
+FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP", "JPEG2000", "TIFF", "PPM", "TGA")
+
+# What each value of the EXIF orientation tag asks for.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+# Pillow's decoders raise all of these on damaged files.
+_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error)
 
 
-def read_image(path: Path) -> Image.Image:
-    """The upright image, in 8-bit RGB."""
-    with Image.open(path) as image:
-        return ImageOps.exif_transpose(image).convert("RGB")
+def read_image(path: Path, *, upright: bool = True) -> Image.Image:
+    """The image, or its first frame, in 8-bit RGB. Transparent parts are white, as viewers show.
+
+    Args:
+        upright: Turn it as its orientation tag says.
+    """
+    too_large = InputError(f"{path} has over {MAX_PIXELS // 10**6} megapixels. Scale it down.")
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise too_large
+            image.load()
+            turn = _turn(image) if upright else None
+            rgb = _to_rgb(image)
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except UnidentifiedImageError:
+        cause = "is not an image in a known format" if path.stat().st_size else "is empty"
+        raise InputError(f"{path} {cause}. Save it as JPEG or PNG.") from None
+    except _DAMAGE as error:
+        if reason := getattr(error, "strerror", None):
+            raise InputError(f"{path} cannot be read: {reason}.") from None
+        raise InputError(f"{path} is damaged or cut short ({error}). Copy it again.") from None
+    rgb.info = {}
+    return rgb if turn is None else rgb.transpose(turn)
+
+
+def find_images(paths: Iterable[Path]) -> dict[str, Path]:
+    """Images by name: a file's own name, or its path below the folder that was given.
+
+    If two images would share a name, all are named from the deepest folder above every path given.
+    """
+    found: list[tuple[str, Path]] = []
+    folders = []
+    for path in map(Path, paths):
+        if path.is_dir():
+            found += [(file.relative_to(path).as_posix(), file) for file in list_images(path)]
+        elif path.exists():
+            found.append((path.name, path))
+        else:
+            raise InputError(f"{path} does not exist. Give an image, or a folder of images.")
+        folders.append(_absolute(path if path.is_dir() else path.parent))
+
+    distinct: dict[Path, tuple[str, Path]] = {}
+    for name, path in found:
+        distinct.setdefault(_absolute(path), (name, path))
+    named = dict(distinct.values())
+    if len(named) < len(distinct):
+        base = os.path.commonpath(folders)
+        named = {full.relative_to(base).as_posix(): path for full, (_, path) in distinct.items()}
+    return dict(sorted(named.items()))
+
+
+def list_images(folder: Path) -> list[Path]:
+    """The images in a folder and below it, less hidden ones. Links are followed."""
+    try:
+        found = list(_walk(folder))
+    except OSError as error:
+        raise InputError(f"{error.filename} cannot be read: {error.strerror}.") from None
+    if not found:
+        raise InputError(f"{folder} holds no image (.jpg, .png, .webp, .tif and the like).")
+    return found
+
+
+def _walk(top: Path) -> Iterator[Path]:
+    pending: list[tuple[Path, tuple[str, ...]]] = [(top, ())]
+    while pending:
+        folder, above = pending.pop()
+        if (real := os.path.realpath(folder)) in above:
+            continue
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
+        for entry in entries:
+            if entry.name.startswith(".") or entry.name in {"__MACOSX", "@eaDir"}:
+                continue
+            if entry.is_dir():
+                pending.append((folder / entry.name, (*above, real)))
+            elif entry.name[entry.name.rfind(".") :].lower() in SUFFIXES:
+                yield folder / entry.name
+
+
+def _absolute(path: Path) -> Path:
+    """Without `..`, and with links kept: a link's own name is the one that the user knows."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def _turn(image: Image.Image) -> Image.Transpose | None:
+    # A damaged tag leaves the pixels usable.
+    with suppress(*_DAMAGE):
+        return _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return None
+
+
+def _to_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):
+        return _to_eight_bits(image).convert("RGB")
+    if image.has_transparency_data:
+        layer = image.convert("RGBA")
+        white = Image.new("RGB", image.size, "white")
+        white.paste(layer, mask=layer)
+        return white
+    return image.convert("RGB")
+
+
+def _to_eight_bits(image: Image.Image) -> Image.Image:
+    """Scale deep grey values, which Pillow would clip.
+
+    White is the top of the narrowest usual range that holds the values: cameras put 10 to 14 bits
+    in a 16-bit file. Values that fit none are stretched from the lowest to the highest.
+    """
+    values = np.array(image, np.float32)
+    finite = np.isfinite(values)
+    low = float(values.min(where=finite, initial=np.inf))
+    high = float(values.max(where=finite, initial=-np.inf))
+    whites = ([1] if image.mode == "F" else []) + [2**bits - 1 for bits in (8, 10, 12, 14, 16)]
+    # Resampling leaves floats a little outside their range.
+    slack = 0.1 if image.mode == "F" else 0
+    fitting = [top for top in whites if high <= top * (1 + slack)][:1]
+    if fitting and low >= -slack * fitting[0]:
+        low, high = 0, fitting[0]
+    values -= low
+    values *= 255 / ((high - low) or 1)
+    np.nan_to_num(values, copy=False)
+    return Image.fromarray(values.clip(0, 255, out=values).round(out=values).astype(np.uint8))

@@ -12,6 +12,7 @@ Scene sets add more to the same file: see `objlens.datasets.sceneset`.
 
 import json
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -21,10 +22,13 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from objlens.datasets.images import read_image
+from objlens.datasets.layout import require
 from objlens.errors import InputError
 from objlens.store import hdf5
 
 KIND = "images"
+
+Box = tuple[float, float, float, float]
 
 
 class ImageSet:
@@ -55,13 +59,17 @@ class ImageSet:
     def name(self, index: int) -> str:
         return self.file["names"][index].decode()
 
+    def names(self) -> list[str]:
+        return self.file["names"].asstr()[:].tolist()
+
     def image(self, index: int) -> Image.Image:
-        """The image in RGB."""
+        """The image in RGB, as stored: VOC's and COCO's boxes ignore the orientation tag."""
         if "pixels" in self.file:
             return Image.fromarray(self.file["pixels"][index])
         if self.root is None:
             raise InputError(f"{self.path} lists photographs, so it needs their folder.")
-        return read_image(self.root / self.name(index))
+        require(self.root)
+        return read_image(self.root / self.name(index), upright=False)
 
     def boxes(self, index: int) -> NDArray[np.float32]:
         """(objects, 4) true boxes, in pixels from 0, right and bottom edges exclusive."""
@@ -87,3 +95,13 @@ def write_photographs(
             arrays = [np.asarray(each, np.float32).reshape(-1, 4) for each in boxes]
             file["boxes"] = np.concatenate(arrays)
             file["box_offsets"] = np.cumsum([0, *map(len, arrays)])
+
+
+def write_boxed_photographs(path: Path, truth: Mapping[str, Sequence[Box]], split: str) -> None:
+    """Store a data set for discovery, in one split. Images with no object are left out."""
+    kept = {name: boxes for name, boxes in truth.items() if boxes}
+    if not kept:
+        raise InputError(f"No image of the split '{split}' has a box. Choose an annotated split.")
+    if empty := len(truth) - len(kept):
+        print(f"Left out {empty} of {len(truth)} images, which have no object.", file=sys.stderr)
+    write_photographs(path, list(kept), {split: range(len(kept))}, list(kept.values()))

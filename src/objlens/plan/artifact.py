@@ -12,6 +12,8 @@ from typing import Any
 
 from objlens.plan.code import code_hashes
 
+STORE = "results/store"
+
 
 @dataclass(frozen=True, eq=False)
 class Artifact:
@@ -33,11 +35,22 @@ class Artifact:
     arguments: Mapping[str, Any]
     suffix: str = ".h5"
     modules: tuple[str, ...] = ()
-    root: str = "results/store"
+    root: str = STORE
+
+    @property
+    def is_stored(self) -> bool:
+        return self.root == STORE
+
+    @property
+    def record(self) -> Path:
+        """Where the job says how it ran."""
+        return self.path.with_name(f"{self.path.stem}.run.json")
 
     @cached_property
     def code(self) -> dict[str, str]:
-        """The hash of each module that can change the output."""
+        """The hash of each module that can change the output. No code changes a download."""
+        if not self.is_stored:
+            return {}
         return code_hashes(f"objlens.steps.{self.step}", *self.modules)
 
     @cached_property
@@ -47,7 +60,8 @@ class Artifact:
 
     @cached_property
     def fingerprint(self) -> str:
-        recipe = json.dumps([self.step, self.settings, self.code], sort_keys=True)
+        # Within an argument, the order of keys counts: it may be the order of a table's rows.
+        recipe = json.dumps([self.step, sorted(self.settings.items()), self.code])
         return hashlib.sha256(recipe.encode()).hexdigest()[:16]
 
     @cached_property
@@ -72,7 +86,7 @@ class Outside:
 
     identity: Any
     value: Any
-    download: Artifact | None = None
+    download: Artifact | tuple[Artifact, ...] | None = None
 
 
 def describe(value: Any) -> Any:

@@ -1,0 +1,62 @@
+"""Settings of data sets: the entries of `datasets:`.
+
+`path` names the user's own copy, which is only read. Null downloads the official one.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from objlens.config.base import Section, setting
+from objlens.config.scenes import SceneDataset
+
+COCO20K = "coco20k"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Voc(Section):
+    """PASCAL VOC.
+
+    Attributes:
+        split: A list in `ImageSets/Main`, without `.txt`.
+    """
+
+    kind: Literal["voc"] = "voc"
+    year: Literal[2007, 2012] = setting()
+    split: str = setting("trainval", min_length=1)
+    path: str | None = setting(None, hashed=False, min_length=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coco(Section):
+    """COCO's instances, or any data in its layout.
+
+    Attributes:
+        split: Names the folder of images and `annotations/instances_SPLIT.json`.
+        only: `coco20k` for LOST's 19,817 images, or a text file with one image's name a line.
+            What the list says is hashed, in place of where it lies.
+    """
+
+    kind: Literal["coco"] = "coco"
+    split: str = setting(min_length=1)
+    only: str | None = setting(None, hashed=False, min_length=1)
+    path: str | None = setting(None, hashed=False, min_length=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class VqaV2(Section):
+    """VQA-v2, less every question whose answer is not yes, no or a number up to 14."""
+
+    kind: Literal["vqa_v2"] = "vqa_v2"
+    path: str | None = setting(None, hashed=False, min_length=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subset(Section):
+    """The first `train` training images of the entry `of`, with its other splits whole."""
+
+    kind: Literal["subset"] = "subset"
+    of: str = setting()
+    train: int = setting(ge=1)
+
+
+Dataset = Voc | Coco | VqaV2 | Subset | SceneDataset

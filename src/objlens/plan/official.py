@@ -1,0 +1,119 @@
+"""Where the official data sets are published, and where their downloads go."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from objlens.config.downloads import Download, Remote
+from objlens.plan.artifact import Artifact, Outside
+
+DOWNLOADS = Path("data/downloads")
+
+OXFORD = "https://thor.robots.ox.ac.uk"
+COCO = "http://images.cocodataset.org"
+VQA = "https://s3.amazonaws.com/cvmlp/vqa/mscoco/vqa"
+DEEPMIND = "https://storage.googleapis.com/multi-object-datasets"
+LIBRARY = "https://data-download.compute.dtu.dk/multi_object_datasets"
+LOST = "https://raw.githubusercontent.com/valeoai/LOST/fcedbecb644f18358a660ce58c739cc6374feda8"
+
+COCO20K_SHA256 = "74637e9b4f93f2ebef9b1f664aff53edd1f41ef08dad97bd22ce8e455052b335"
+
+
+@dataclass(frozen=True)
+class Official:
+    """A release: the path below `data/downloads` that its reader takes, and what fills it."""
+
+    root: str
+    downloads: tuple[Download, ...]
+
+
+def _single(target: str, url: str, gigabytes: float, checksum: str | None = None) -> Download:
+    """One remote, which is, or unpacks to, what the target names below its first folder."""
+    return Download(target, (Remote(url, checksum),), gigabytes, take=target.partition("/")[2])
+
+
+def _alone(download: Download) -> Official:
+    return Official(download.target, (download,))
+
+
+def _voc(year: int, date: str, gigabytes: float, md5: str) -> Official:
+    url = f"{OXFORD}/pascal/VOC/voc{year}/VOCtrainval_{date}-{year}.tar"
+    return _alone(_single(f"voc/VOCdevkit/VOC{year}", url, gigabytes, f"md5:{md5}"))
+
+
+def _file(folder: str, url: str, gigabytes: float, checksum: str | None = None) -> Official:
+    return _alone(_single(f"{folder}/{url.rpartition('/')[2]}", url, gigabytes, checksum))
+
+
+def _coco_images(split: str) -> Download:
+    gigabytes = {"train2014": 13, "val2014": 6, "train2017": 18, "val2017": 1}[split]
+    return _single(f"coco/{split}", f"{COCO}/zips/{split}.zip", gigabytes)
+
+
+def _coco(split: str) -> Official:
+    year = split[-4:]
+    remote = Remote(f"{COCO}/annotations/annotations_trainval{year}.zip")
+    annotations = Download(f"coco/annotations{year}", (remote,), 0.25, take="annotations")
+    return Official("coco", (_coco_images(split), annotations))
+
+
+_VQA_TEXT = tuple(
+    Remote(f"{VQA}/v2_{part}_{split}_mscoco.zip")
+    for part in ("Questions", "Annotations")
+    for split in ("Train", "Val")
+)
+_CLEVRTEX = tuple(
+    Remote(f"{OXFORD}/datasets/clevrtex/clevrtex_full_part{part}.tar.gz") for part in range(1, 6)
+)
+
+# A key is the release's identity in fingerprints. An address may move; a key never changes.
+RELEASES = {
+    "voc 2007": _voc(2007, "06-Nov", 0.5, "c52e279531787c972589f7e41ab4ae64"),
+    "voc 2012": _voc(2012, "11-May", 2, "6cd6e144f989b92b3379bac3b3de84fd"),
+    **{f"coco {split}": _coco(split) for split in ("train2014", "val2014", "train2017", "val2017")},
+    "coco20k": _file(
+        "coco", f"{LOST}/datasets/coco_20k_filenames.txt", 0.001, f"sha256:{COCO20K_SHA256}"
+    ),
+    "vqa_v2": Official(
+        "coco",
+        (
+            _coco_images("train2014"),
+            _coco_images("val2014"),
+            Download("coco/vqa_v2", _VQA_TEXT, 0.05),
+        ),
+    ),
+    "clevr": _alone(
+        _single("clevr/CLEVR_v1.0", "https://dl.fbaipublicfiles.com/clevr/CLEVR_v1.0.zip", 18)
+    ),
+    "clevr_with_masks": _file(
+        "clevr_with_masks", f"{DEEPMIND}/clevr_with_masks/clevr_with_masks_train.tfrecords", 10.5
+    ),
+    "multi_dsprites": _file(
+        "multi_dsprites",
+        f"{DEEPMIND}/multi_dsprites/multi_dsprites_colored_on_grayscale.tfrecords",
+        1,
+    ),
+    "clevrtex": _alone(Download("clevrtex/clevrtex_full", _CLEVRTEX, 23.5, take="clevrtex_full")),
+    # Sizes of these three are estimates, from their arrays' shapes.
+    "oc_library clevr": _file("oc_library", f"{LIBRARY}/clevr_10-full.hdf5", 7),
+    "oc_library clevrtex": _file("oc_library", f"{LIBRARY}/clevrtex-full.hdf5", 4),
+    "oc_library multi_dsprites": _file(
+        "oc_library", f"{LIBRARY}/multidsprites_colored_on_grayscale-full.hdf5", 17
+    ),
+}
+
+
+def release(key: str) -> Outside:
+    """An official release, known by its name, so that planning needs neither it nor a network."""
+    official = RELEASES[key]
+    receipts = tuple(map(receipt, official.downloads))
+    return Outside({"official": key}, DOWNLOADS / official.root, receipts)
+
+
+def receipt(download: Download) -> Artifact:
+    """The small file that stands for a download, so that Snakemake never deletes the data.
+
+    It lies in the data set's folder, so that it goes when the user deletes that.
+    """
+    folder, *_, name = Path(download.target).parts
+    arguments = {"download": download, "folder": Outside(None, DOWNLOADS)}
+    return Artifact("download", name, arguments, ".json", root=(DOWNLOADS / folder).as_posix())

@@ -1,0 +1,18 @@
+"""Store a data set, through the reader named after its kind."""
+
+from importlib import import_module
+from pathlib import Path
+
+from objlens.config.datasets import Dataset
+from objlens.datasets.layout import require
+
+
+def run(out: Path, settings: Dataset, root: Path | None, **extras: Path) -> None:
+    """
+    Args:
+        root: Where the data lies; None if it is generated.
+        extras: Further files that one kind of reader takes.
+    """
+    if root is not None:
+        require(root)
+    import_module(f"objlens.datasets.{settings.kind}").write(settings, root, out, **extras)
