@@ -6,7 +6,7 @@ this package holds declarations and checks, and never computes anything that rea
 """
 
 from dataclasses import MISSING, field
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 Precision = Literal["float32", "bfloat16"]
 
@@ -14,10 +14,9 @@ Precision = Literal["float32", "bfloat16"]
 class Section:
     """A mapping in `params.yaml`. Subclass as `@dataclass(frozen=True, kw_only=True)`.
 
-    A check across fields raises `ValueError` in `__post_init__`.
+    A check across fields raises `ValueError` in `__post_init__`. A field named `backbone(s)`,
+    `dataset(s)`, `method(s)`, `model(s)`, `text_model` or `of` must name catalogue entries.
     """
-
-    __pydantic_config__: ClassVar[dict[str, Any]] = {"extra": "forbid", "allow_inf_nan": False}
 
 
 def setting(default: Any = MISSING, *, hashed: bool = True, **limits: float) -> Any:

@@ -33,13 +33,16 @@ class Drawing:
         function: `MODULE.FUNCTION`.
         arguments: As an artifact's.
         measurements: If any, passed too, as the data frame `measurements`.
-        departures: Every way, known before running, in which it departs from the paper.
+        off_protocol: Each setting that differs from the one the paper prescribes. These are
+            departures too, and the `paper` study refuses them.
+        departures: Every other way, known before running, in which it departs from the paper.
     """
 
     function: str
     title: str
     arguments: Mapping[str, Any] = field(default_factory=dict)
     measurements: tuple[Measurement, ...] = ()
+    off_protocol: tuple[str, ...] = ()
     departures: tuple[str, ...] = ()
 
 

@@ -1,8 +1,13 @@
 """HDF5 files that say what they hold, and in which format version."""
 
+import math
+import shutil
 from pathlib import Path
+from typing import Any
 
 import h5py
+import numpy as np
+from numpy.typing import NDArray
 
 from objlens.errors import InputError
 
@@ -30,3 +35,20 @@ def read(path: Path, kind: str) -> h5py.File:
     if found != kind:
         raise InputError(f"{path} is not an objlens '{kind}' file. {remedy}")
     raise InputError(f"{path} has format version {version}, from a newer objlens. Upgrade objlens.")
+
+
+def mapped(array: h5py.Dataset) -> NDArray[Any]:
+    """An unchunked array, memory-mapped: rows come at random without loading the rest."""
+    return np.memmap(array.file.filename, array.dtype, "r", array.id.get_offset(), array.shape)
+
+
+def reserve(file: h5py.File, name: str, shape: tuple[int, ...], dtype: str) -> h5py.Dataset:
+    """Create a large unchunked array, or refuse at once if the disk cannot hold it."""
+    folder = Path(file.filename).parent
+    needed, free = math.prod(shape) * np.dtype(dtype).itemsize, shutil.disk_usage(folder).free
+    if needed > free:
+        raise InputError(
+            f"{folder} needs {needed / 1e9:.1f} GB and has {free / 1e9:.1f} GB free. "
+            "Free some space, or make results a link to a larger disk."
+        )
+    return file.create_dataset(name, shape, dtype)

@@ -10,10 +10,10 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Score:
-    """One number, the count of images or questions behind it, and perhaps a 95% interval."""
+    """One number (None if undefined), the samples behind it, and perhaps a 95% interval."""
 
     metric: str
-    value: float
+    value: float | None
     samples: int
     low: float | None = None
     high: float | None = None

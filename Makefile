@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint install lock
+
+demo: install
+	$(BIN)/snakemake results/demo/report.html results/demo/measurements.csv \
+		results/demo/accuracy.md results/demo/object_dino/corloc.md --quiet rules host
+	@for table in accuracy object_dino/corloc; do echo; cat results/demo/$$table.md; done
+	@echo; echo "The report: $(CURDIR)/results/demo/report.html"
+
+test: lint
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml envs/constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "objlens needs Python 3.11 or later: make PYTHON=python3.11" >&2; exit 1; }
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --no-compile --constraint envs/constraints.txt --editable '.[dev]'
+	touch $@
+
+# Pins what .venv now holds. Torch chooses its own CUDA libraries, which differ by platform.
+lock:
+	{ echo "# Written by 'make lock'. Constraints: a package that a platform does not need is not installed."; \
+	  $(BIN)/python -m pip list --format freeze --exclude-editable | \
+	  grep -viE '^(nvidia-|cuda-|triton=|pip=|setuptools=)'; } > envs/constraints.txt

@@ -1,0 +1,11 @@
+# DVC versions the results; Snakemake decides what is stale. So the one stage always runs, and
+# keeps its outputs (persist), which DVC would otherwise delete first.
+stages:
+  all:
+    cmd: env PATH=".venv/bin:$PATH" snakemake
+    always_changed: true
+    params:
+      - params.yaml:
+    outs:
+      - results:
+          persist: true

@@ -1,0 +1,129 @@
+# Every setting of objlens. It is checked before any job runs; docs/settings.md lists all keys.
+# Change one, and only what depends on it runs again.
+
+# What `snakemake` and `dvc repro` make when no target is named.
+targets:
+  - results/demo/report.html
+  - results/demo/measurements.csv
+
+# `path` is your own copy, which is only read. Null downloads the official one into data/.
+datasets:
+  sprites: {kind: sprites, train: 3000, val: 200, test: 500} # generated here
+  voc07: {kind: voc, year: 2007, path: null}
+  voc12: {kind: voc, year: 2012, path: null}
+  coco20k: {kind: coco, split: train2014, only: coco20k, path: null}
+  vqa_v2: {kind: vqa_v2, path: null}
+  clevr6: {kind: clevr_with_masks, path: null}
+  clevrtex: {kind: clevrtex, path: null}
+  multi_dsprites: {kind: multi_dsprites, path: null} # 320,000 training images
+  multi_dsprites_40k: {kind: subset, of: multi_dsprites, train: 40000}
+  multi_dsprites_80k: {kind: subset, of: multi_dsprites, train: 80000}
+  multi_dsprites_160k: {kind: subset, of: multi_dsprites, train: 160000}
+
+# Frozen ViTs. `source` is hf:REPO, timm:NAME or a folder; `revision` pins a hub commit.
+backbones:
+  dinov2-small:
+    source: hf:facebook/dinov2-small
+    revision: ed25f3a31f01632728cabb09d1542f84ab7b0056
+  dinov2-base:
+    source: hf:facebook/dinov2-base
+    revision: f9e44c814b77203eaa57a6bdbbd535f21ede1415
+  dinov2-large:
+    source: hf:facebook/dinov2-large
+    revision: 47b73eefe95e8d44ec3623f8890bd894b6ea2d6c
+  dinov2-reg-small:
+    source: hf:facebook/dinov2-with-registers-small
+    revision: 0d9846e56b43a21fa46d7f3f5070f0506a5795a9
+  mae-base:
+    source: hf:facebook/vit-mae-base
+    revision: 25b184bea5538bf5c4c852c79d221195fdd2778d
+  mae-large: {source: "hf:facebook/vit-mae-large"}
+  clip-base: {source: "hf:openai/clip-vit-base-patch32"}
+  dino-small: {source: "timm:vit_small_patch16_224.dino"}
+  dinov3-base: {source: "timm:vit_base_patch16_dinov3.lvd1689m"}
+  dinov3-large: {source: "timm:vit_large_patch16_dinov3.lvd1689m"}
+
+# Frozen encoders of the questions.
+text_models:
+  t5-small:
+    source: hf:google-t5/t5-small
+    revision: df1b051c49625cf57a3d0d8d3863ed4d13564fe4
+  t5-base:
+    source: hf:google-t5/t5-base
+    revision: a9723ea7f1b39c1eae772870f3b547bf6ef7e6c1
+
+# The image representations that VQA compares, under the paper's names.
+models:
+  DINOv2: {kind: vit, backbone: dinov2-large}
+  MAE: {kind: vit, backbone: mae-large, class_token: true}
+  CLIP: {kind: vit, backbone: clip-base, class_token: true}
+
+# Ways to find objects.
+methods:
+  object-dino: {kind: object-dino}
+  objlens: {kind: objlens, backbone: dinov2-reg-small}
+  whole-image: {kind: fixed-box, share: 1.0}
+  centred-box: {kind: fixed-box, share: 0.8}
+
+# A study is a grid over the entries above, and its results go to results/NAME/. It may extend
+# another study, and alter any entry for itself. Mappings merge, lists replace, null removes.
+studies:
+  # The papers' protocols. These results go straight to results/, and need GPUs.
+  paper:
+    precision: bfloat16
+    discovery:
+      datasets: [voc07, voc12, coco20k]
+    questions: {per_image: 50}
+    vqa:
+      datasets:
+        - clevr6
+        - clevrtex
+        - multi_dsprites_40k
+        - multi_dsprites_80k
+        - multi_dsprites_160k
+        - multi_dsprites
+        - vqa_v2
+      models: [DINOv2, MAE, CLIP]
+      baselines: [majority, question-only]
+      text_model: t5-base
+      depths: [2, 5, 15, 20] # the n of each T-n head
+      seeds: [0]
+      steps: 600000
+      batch_size: 128
+      learning_rate: 1.0e-4
+      overrides:
+        - {where: {dataset: vqa_v2}, steps: 300000, batch_size: 32}
+        - {where: {dataset: vqa_v2, depth: 15}, learning_rate: 5.0e-5}
+        - {where: {dataset: vqa_v2, depth: 20}, learning_rate: 1.0e-5}
+
+  # Both branches on generated scenes, in minutes on a laptop: `make demo`.
+  demo:
+    precision: float32
+    discovery:
+      datasets: [sprites]
+    models:
+      DINOv2: {backbone: dinov2-small, image_size: 112} # 64 tokens
+    questions: {per_image: 20, max_hops: 0, max_attributes: 1}
+    vqa:
+      datasets: [sprites]
+      models: [DINOv2]
+      text_model: t5-small
+      depths: [2]
+      seeds: [0]
+      steps: 2000
+      batch_size: 64
+      learning_rate: 1.0e-3
+      attention_heads: 4
+      dropout: 0.0
+
+  # Small models on real photographs. Set the path of voc12 or vqa_v2 above, then ask for
+  # results/quick/object_dino/corloc.csv or results/quick/table13.csv.
+  quick:
+    extends: demo
+    discovery:
+      datasets: [voc12]
+    vqa:
+      datasets: [vqa_v2]
+      steps: 1000
+      batch_size: 32
+      dropout: 0.1

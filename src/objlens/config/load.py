@@ -1,0 +1,188 @@
+"""Reading `params.yaml`: studies extend one another, and all are validated at once."""
+
+import dataclasses
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+from ruamel.yaml import YAML, YAMLError
+
+from objlens.config.study import Catalogue, Study
+from objlens.config.validate import Place, SettingError, build
+from objlens.config.vqa import Baseline
+from objlens.errors import InputError, nearest
+
+PARAMS = Path("params.yaml")
+MAX_BYTES, MAX_VALUES, MAX_DEPTH = 1_000_000, 100_000, 20
+
+CATALOGUE_KEYS = [field.name for field in dataclasses.fields(Catalogue)]
+STUDY_KEYS = ["extends", *(f.name for f in dataclasses.fields(Study) if f.name != "name")]
+# A setting with one of these names refers to entries of that part of the catalogue.
+REFERENCES = {"of": "datasets"} | {name: key for key in CATALOGUE_KEYS for name in (key, key[:-1])}
+
+
+@dataclass(frozen=True)
+class Settings:
+    targets: tuple[str, ...]
+    catalogue: Catalogue
+    studies: dict[str, Study]
+
+    def study(self, name: str) -> Study:
+        if name not in self.studies:
+            raise InputError(f"{PARAMS} has no study '{name}'. {nearest(name, self.studies)}")
+        return self.studies[name]
+
+
+def default_params() -> Path:
+    """The current folder's `params.yaml` if it is objlens's, else the one that objlens ships."""
+    package = Path(__file__).parents[1]
+    if PARAMS.is_file() and re.search(rb"(?m)^studies:", PARAMS.read_bytes()):
+        return PARAMS
+    return package / PARAMS if (package / PARAMS).is_file() else package.parents[1] / PARAMS
+
+
+def load_settings(path: Path = PARAMS) -> Settings:
+    document = _read(path)
+    layers: list[Place] = [()]  # where the value at fault may be written, the likeliest first
+    try:
+        _check_keys(document, ["targets", *CATALOGUE_KEYS, "studies"], ())
+        targets = build(tuple[str, ...], document.get("targets") or [], ("targets",))
+        shared = {key: document[key] for key in CATALOGUE_KEYS if key in document}
+        catalogue = build(Catalogue, shared)
+        _check_references(catalogue)
+
+        written = document.get("studies") or {}
+        _check_studies(written)
+        ancestries = {name: _ancestry(name, written) for name in written}
+        studies = {}
+        for name, ancestry in ancestries.items():
+            layers = [*(("studies", ancestor) for ancestor in ancestry), ()]
+            merged: dict[str, Any] = shared
+            for ancestor in reversed(ancestry):
+                merged = _merge(merged, written[ancestor])
+            merged.pop("extends", None)
+            studies[name] = build(Study, {**merged, "name": name})
+            _check_references(studies[name])
+    except SettingError as error:
+        raise InputError(f"{path}{_locate(document, layers, error.place)}: {error.cause}") from None
+    return Settings(targets, catalogue, studies)
+
+
+def _read(path: Path) -> Any:
+    if not path.is_file():
+        raise InputError(f"{path} is missing. Run this in the folder that holds it.")
+    too_much = f"{path} is over the limit of 1 MB, {MAX_VALUES:,} values or {MAX_DEPTH} levels."
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(too_much)
+    try:
+        document = YAML().load(path)
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        line = f", line {mark.line + 1}" if mark else ""
+        cause = " ".join(str(getattr(error, "problem", error)).split())[:200]
+        raise InputError(f"{path}{line}: not valid YAML: {cause}. Correct the file.") from None
+    except RecursionError:
+        raise InputError(too_much) from None
+
+    pending = [(document, 0)]  # anchors can make a small file stand for a huge or endless one
+    for _ in range(MAX_VALUES):
+        value, depth = pending.pop()
+        if depth > MAX_DEPTH:
+            break
+        if isinstance(value, Mapping | list):
+            children = value.values() if isinstance(value, Mapping) else value
+            pending += [(child, depth + 1) for child in children]
+        if not pending:
+            return document
+    raise InputError(too_much)
+
+
+def _check_keys(section: Any, keys: list[str], place: Place) -> None:
+    if not isinstance(section, Mapping):
+        raise SettingError(place, f"must hold 'key: value' pairs. {nearest('', keys)}")
+    for key in section:
+        if key not in keys:
+            raise SettingError((*place, key), f"unknown key. {nearest(str(key), keys)}")
+
+
+def _check_studies(studies: Any) -> None:
+    if not isinstance(studies, Mapping):
+        raise SettingError(("studies",), "must hold 'name: settings' pairs.")
+    for name, study in studies.items():
+        usable = isinstance(name, str) and re.fullmatch(r"[A-Za-z0-9][\w.-]*", name, re.ASCII)
+        if not usable or name in ("store", "object_dino"):
+            cause = "a study names a folder, so use text of letters, digits, '_', '-' and '.'"
+            raise SettingError(("studies", name), f"{cause}, other than store and object_dino.")
+        _check_keys(study, STUDY_KEYS, ("studies", name))
+
+
+def _ancestry(name: str, studies: Mapping[str, Any]) -> list[str]:
+    """The study, the one it extends, and so on."""
+    ancestry = [name]
+    while (parent := studies[ancestry[-1]].get("extends")) is not None:
+        parent, place = str(parent), ("studies", ancestry[-1], "extends")
+        if parent not in studies:
+            raise SettingError(place, f"no study is named '{parent}'. {nearest(parent, studies)}")
+        if parent in ancestry:
+            circle = " -> ".join([*ancestry, parent])
+            raise SettingError(place, f"studies extend in a circle ({circle}). Remove one link.")
+        ancestry.append(parent)
+    return ancestry
+
+
+def _merge(parent: Any, child: Any) -> Any:
+    """Mappings merge key by key, unless their kinds differ. Anything else is replaced."""
+    if not (isinstance(parent, Mapping) and isinstance(child, Mapping)):
+        return child
+    if child.get("kind", parent.get("kind")) != parent.get("kind"):
+        return child
+    merged = dict(parent) | {key: _merge(parent.get(key), value) for key, value in child.items()}
+    if "overrides" not in child and isinstance(parent.get("overrides"), list):
+        # Who writes `steps: 500` means every run, those that the parent singles out included.
+        merged["overrides"] = [
+            {key: value for key, value in override.items() if key not in child}
+            if isinstance(override, Mapping)
+            else override
+            for override in parent["overrides"]
+        ]
+    return merged
+
+
+def _check_references(catalogue: Catalogue) -> None:
+    for name in set(catalogue.models) & set(get_args(Baseline)):
+        raise SettingError(("models", name), "this name belongs to a baseline. Choose another.")
+    for place, section, name in _references(catalogue, ()):
+        known = [*getattr(catalogue, section), *(get_args(Baseline) if "where" in place else ())]
+        if name not in known:
+            raise SettingError(place, f"'{name}' is not under {section}. {nearest(name, known)}")
+
+
+def _references(value: Any, place: Place) -> Iterator[tuple[Place, str, str]]:
+    if dataclasses.is_dataclass(value):
+        for key, item in vars(value).items():
+            for name in item if isinstance(item, tuple) else [item]:
+                if key in REFERENCES and isinstance(name, str):
+                    yield (*place, key), REFERENCES[key], name
+            yield from _references(item, (*place, key))
+    elif isinstance(value, Mapping | tuple):
+        for step, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from _references(item, (*place, step))
+
+
+def _locate(document: Any, layers: list[Place], place: Place) -> str:
+    """The line and dotted name of `place`, in the layer that spells out the most of it."""
+
+    def follow(layer: Place) -> tuple[int, int | None, Place]:
+        node, line, depth = document, None, -len(layer)
+        for key in (*layer, *place):
+            try:
+                line, node = node.lc.data[key][0] + 1, node[key]
+            except (AttributeError, KeyError, TypeError):
+                break
+            depth += 1
+        return depth, line, (*layer, *place)
+
+    _, line, keys = max(map(follow, layers), key=lambda found: found[0])
+    return (f", line {line}" if line else "") + (f", {'.'.join(map(str, keys))}" if keys else "")

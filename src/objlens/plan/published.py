@@ -1,0 +1,91 @@
+"""The files that a study publishes, each drawn into the store first."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+from objlens.config.study import PAPER, Study
+from objlens.errors import InputError
+from objlens.plan import discovery, questions, vqa_items
+from objlens.plan.artifact import Artifact, Outside, lineage
+from objlens.plan.item import Measurement, NotInStudyError
+from objlens.plan.vqa import measurements as vqa_measurements
+
+ITEMS = {item.name: item for item in (*vqa_items.ITEMS, *questions.ITEMS, *discovery.ITEMS)}
+FORMS = {"table": (".csv", ".md", ".tex", ".json"), "figure": (".pdf", ".png", ".csv", ".json")}
+SUFFIXES: dict[str, tuple[str, ...]] = {
+    "report": (".html",),
+    "measurements": (".csv",),
+    **{name: FORMS[item.kind] for name, item in ITEMS.items()},
+}
+
+
+def folder(study: Study) -> str:
+    return "results" if study.name == PAPER else f"results/{study.name}"
+
+
+def stem_pattern(kind: str) -> str:
+    """A regular expression for the paths, less `results/` and the suffix, of one kind of file."""
+    names = [name for name, item in ITEMS.items() if item.kind == kind] or [kind]
+    return rf"(?!store/)(?:(?!object_dino/)[^/]+/)?(?:{'|'.join(map(re.escape, names))})"
+
+
+def any_target_pattern() -> str:
+    """A regular expression for every path that a publishing rule makes."""
+    kinds = {**FORMS, "report": SUFFIXES["report"], "measurements": SUFFIXES["measurements"]}
+    return "|".join(
+        f"results/{stem_pattern(kind)}(?:{'|'.join(map(re.escape, suffixes))})"
+        for kind, suffixes in kinds.items()
+    )
+
+
+def published(study: Study, name: str) -> Artifact:
+    """A folder that holds `item.SUFFIX` for each of the name's suffixes."""
+    if study.vqa is None and study.discovery is None:
+        raise InputError(f"the study '{study.name}' has neither a vqa nor a discovery section.")
+    if name == "report":
+        return _page(study)
+    if name == "measurements":
+        vqa = vqa_measurements(study) if study.vqa else []
+        found = [*vqa, *(discovery.measurements(study) if study.discovery else [])]
+        return Artifact("measurements", study.name, {"measurements": _entries(found)}, suffix="")
+    return _drawing(study, name)
+
+
+def _entries(measurements: list[Measurement] | tuple[Measurement, ...]) -> list[dict[str, Any]]:
+    return [{"labels": each.labels, "scores": each.scores} for each in measurements]
+
+
+def _drawing(study: Study, name: str) -> Artifact:
+    drawing = ITEMS[name].plan(study)
+    if study.name == PAPER and drawing.off_protocol:
+        raise InputError(
+            "it is always at the paper's protocol, and params.yaml departs from that. "
+            f"{' '.join(drawing.off_protocol)} Make the change in a study of your own, with "
+            "'extends: paper', and ask for the same name under results/STUDY/."
+        )
+    arguments = {
+        "function": drawing.function,
+        "title": drawing.title,
+        "arguments": drawing.arguments,
+        "measurements": _entries(drawing.measurements),
+        "departures": [*drawing.off_protocol, *drawing.departures],
+    }
+    runs = lineage(*Artifact("draw", name, arguments).inputs).values()
+    records = {f"{run.step}/{run.path.name}": run.record for run in runs if run.is_stored}
+    return Artifact(
+        "draw",
+        name,
+        {**arguments, "records": Outside(None, dict(sorted(records.items())))},
+        suffix="",
+        modules=(f"objlens.report.{drawing.function.rsplit('.', 1)[0]}",),
+    )
+
+
+def _page(study: Study) -> Artifact:
+    drawings = {}
+    for name in ITEMS:
+        with suppress(NotInStudyError):
+            drawings[f"{folder(study)}/{name}{SUFFIXES[name][0]}"] = _drawing(study, name)
+    arguments = {"study": study.name, "targets": [*drawings], "drawings": [*drawings.values()]}
+    return Artifact("page", study.name, arguments, suffix="")

@@ -1,0 +1,105 @@
+"""From the names that users type to the artifacts behind them."""
+
+import filecmp
+import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from objlens.config.load import PARAMS, load_settings
+from objlens.config.study import PAPER, Study
+from objlens.errors import InputError, nearest
+from objlens.plan.artifact import Artifact, lineage
+from objlens.plan.published import SUFFIXES, folder, published
+
+# Jobs, here or on a cluster, inherit the targets asked for, and so plan only those.
+REQUESTED = "OBJLENS_TARGETS"
+
+
+class Plan:
+    """All that `params.yaml` can make. A target is planned when it is first asked for."""
+
+    def __init__(self, params: Path = PARAMS) -> None:
+        self.settings = load_settings(params)
+        self._stored: dict[Path, Artifact] = {}
+        self._requested: dict[str, Artifact] = {}
+
+    def target(self, target: str) -> Artifact:
+        """The stored folder from which a published file, and its other forms, are copied."""
+        if target not in self._requested:
+            if target not in self._names:
+                raise InputError(f"'{target}' is not a target. {self._hint(target)}")
+            try:
+                artifact = published(*self._names[target])
+            except InputError as error:
+                raise InputError(f"cannot make {target}: {error}") from None
+            self._requested[target] = artifact
+            self._stored |= lineage(artifact)
+        return self._requested[target]
+
+    def artifact(self, path: Path) -> Artifact:
+        """The artifact at a fingerprinted path."""
+        for target in self._candidates():
+            if path in self._stored:
+                break
+            with suppress(InputError):
+                self.target(target)
+        if path not in self._stored:
+            raise InputError(
+                f"{path} is not in the plan: {PARAMS}, the code or the data changed after it was "
+                "asked for. Run snakemake again."
+            )
+        return self._stored[path]
+
+    def inputs(self, path: Path) -> list[Path]:
+        """What Snakemake must have before it makes `path`.
+
+        An artifact that exists needs nothing that has since been deleted. Otherwise Snakemake,
+        on remaking that input for another job, would remake this artifact too.
+        """
+        paths = [needed.path for needed in self.artifact(path).inputs]
+        return [needed for needed in paths if needed.exists()] if path.exists() else paths
+
+    def stale(self, target: str) -> list[Path]:
+        """The published forms of `target`, if any differs from what the settings now ask for."""
+        stored = self.target(target).path
+        forms = [Path(target).with_suffix(suffix) for suffix in SUFFIXES[self._names[target][1]]]
+        present = [form for form in forms if form.exists()]
+        wanted = [stored / f"item{form.suffix}" for form in present]
+        same = (
+            b.exists() and filecmp.cmp(a, b, False) for a, b in zip(present, wanted, strict=True)
+        )
+        return [] if present == forms and all(same) else present
+
+    def start(self) -> None:
+        """Before jobs run: withdraw outdated copies, and tell the jobs what was asked for."""
+        for target in self._requested:
+            for form in self.stale(target):
+                form.unlink()
+        os.environ[REQUESTED] = json.dumps(list(self._requested))
+
+    @cached_property
+    def _names(self) -> dict[str, tuple[Study, str]]:
+        return {
+            f"{folder(study)}/{name}{suffix}": (study, name)
+            for study in self.settings.studies.values()
+            for name, suffixes in SUFFIXES.items()
+            for suffix in suffixes
+        }
+
+    def _candidates(self) -> Iterator[str]:
+        yield from json.loads(os.environ.get(REQUESTED, "[]")) or self._names
+
+    def _hint(self, target: str) -> str:
+        parts = Path(target).parts
+        study = parts[1] if len(parts) > 2 and parts[0] == "results" else "object_dino"
+        if study == PAPER:
+            return "The paper's results lie directly under results/."
+        if study != "object_dino" and study not in self.settings.studies:
+            folders = [*(set(self.settings.studies) - {PAPER}), "object_dino"]
+            return f"{PARAMS} has no study '{study}'. {nearest(study, sorted(folders))}"
+        suggestion = nearest(target if parts[0] == "results" else f"results/{target}", self._names)
+        listing = "docs/workflow.md lists the targets."
+        return f"{suggestion} {listing}" if suggestion.endswith("?") else listing

@@ -1,0 +1,102 @@
+"""The tables and figures of VQA accuracy."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from objlens.config.study import Study
+from objlens.plan import vqa
+from objlens.plan.item import Drawing, Item, NotInStudyError
+from objlens.plan.vqa_protocol import is_vqa_v2, off_protocol, other_departures, paper_depth
+
+# Table 13 is on whichever entry has the kind vqa_v2.
+TABLE_DATASETS = {
+    7: "clevr6",
+    8: "clevrtex",
+    9: "multi_dsprites_40k",
+    10: "multi_dsprites_80k",
+    11: "multi_dsprites_160k",
+    12: "multi_dsprites",
+}
+
+
+def _at_paper_depth(
+    study: Study, function: str, title: str, datasets: Sequence[str], baselines: Sequence[str] = ()
+) -> Drawing:
+    """The runs on `datasets` with the head that the paper reports, or the study's nearest."""
+    grid, wanted = vqa.grid(study), paper_depth(study, datasets[0])
+    depth = min(grid.depths, key=lambda depth: abs(depth - wanted))
+    models = [*grid.models, *baselines]
+    changed = [] if depth == wanted else [f"The head is T-{depth}, not T-{wanted}."]
+    changed += [line for name in datasets for line in off_protocol(study, name, models, depth)]
+    return Drawing(
+        function,
+        f"{title}, with a T-{depth} head",
+        measurements=tuple(
+            measurement
+            for dataset in datasets
+            for model in models
+            for measurement in vqa.accuracy(study, dataset, model, depth)
+        ),
+        off_protocol=tuple(dict.fromkeys(changed)),
+        departures=tuple(line for d in datasets for line in other_departures(study, d, models)),
+    )
+
+
+def _needs(study: Study, datasets: list[str], wanted: str) -> list[str]:
+    if not datasets:
+        raise NotInStudyError(f"it needs {wanted}. Add that to studies.{study.name}.vqa.datasets.")
+    return datasets
+
+
+def _vqa_v2(study: Study) -> list[str]:
+    found = [name for name in vqa.grid(study).datasets if is_vqa_v2(study, name)]
+    return _needs(study, found, "a data set of the kind vqa_v2")
+
+
+def _table(number: int, study: Study) -> Drawing:
+    if number in TABLE_DATASETS:
+        name = TABLE_DATASETS[number]
+        _needs(study, [name] if name in vqa.grid(study).datasets else [], f"the data set {name}")
+    else:
+        name = _vqa_v2(study)[0]
+    return _at_paper_depth(study, "accuracy.table", f"Table {number}. Accuracy on {name}", [name])
+
+
+def _figure2(study: Study) -> Drawing:
+    grid = vqa.grid(study)
+    scenes = [name for name in grid.datasets if not is_vqa_v2(study, name)]
+    # The paper shows Multi-dSprites at its full size only.
+    whole = [name for name in scenes if getattr(study.datasets[name], "of", None) not in scenes]
+    datasets = _needs(study, whole, "a data set of scenes, such as sprites")
+    return _at_paper_depth(study, "accuracy.bars", "Figure 2. Accuracy", datasets, grid.baselines)
+
+
+def _figure4(study: Study) -> Drawing:
+    title = "Figure 4. Accuracy on VQA-v2"
+    return _at_paper_depth(study, "accuracy.bars", title, _vqa_v2(study), vqa.grid(study).baselines)
+
+
+def _everything(study: Study) -> Drawing:
+    grid = vqa.grid(study)
+    models = [*grid.models, *grid.baselines]
+    changed = (
+        line
+        for dataset in grid.datasets
+        for depth in grid.depths
+        for line in off_protocol(study, dataset, models, depth)
+    )
+    return Drawing(
+        "accuracy.overview",
+        "VQA accuracy on unseen images",
+        measurements=tuple(vqa.measurements(study)),
+        off_protocol=tuple(dict.fromkeys(changed)),
+        departures=tuple(x for d in grid.datasets for x in other_departures(study, d, models)),
+    )
+
+
+ITEMS = [
+    Item("accuracy", "table", _everything),
+    Item("figure2", "figure", _figure2),
+    Item("figure4", "figure", _figure4),
+    *(Item(f"table{number}", "table", partial(_table, number)) for number in range(7, 14)),
+]

@@ -1,0 +1,94 @@
+"""The file forms of tables and figures. In each, users' text stays text."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from tabulate import tabulate
+
+from objlens.report.output import Plot, Table
+
+EMPTY = "n/a"
+LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "*": "{*}",
+    "τ": r"$\tau$",
+    "α": r"$\alpha$",
+    "≥": r"$\geq$",
+}
+
+
+def write_csv(path: Path, data: pd.DataFrame, decimals: int | None = None) -> None:
+    def inert(cell: Any) -> Any:
+        """A spreadsheet would run text that starts like a formula."""
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+
+    text = data.select_dtypes(exclude=["number", "bool"]).columns
+    data = data.assign(**{name: data[name].map(inert) for name in text}).rename(columns=inert)
+    float_format = None if decimals is None else f"%.{decimals}f"
+    data.to_csv(path, index=False, float_format=float_format, lineterminator="\n")
+
+
+def write_table(stem: Path, table: Table, title: str, departures: Sequence[str]) -> None:
+    """Write `.csv`, `.md` and `.tex`. The last two carry the notes and departures."""
+    write_csv(stem.with_suffix(".csv"), table.data, table.decimals)
+    header = [str(name) for name in table.data.columns]
+    rows = [
+        [_cell(cell, table.decimals) for cell in row] for row in table.data.itertuples(index=False)
+    ]
+    align = [
+        "right" if pd.api.types.is_numeric_dtype(kind) else "left" for kind in table.data.dtypes
+    ]
+    remarks = [*table.notes, *(f"Departs from the paper: {departure}" for departure in departures)]
+
+    grid = tabulate(
+        [[_markdown(cell) for cell in row] for row in rows],
+        [_markdown(name) for name in header],
+        "pipe",
+        colalign=align,
+        disable_numparse=True,
+    )
+    bullets = "".join(f"\n- {_markdown(remark)}" for remark in remarks)
+    markdown = f"**{_markdown(title)}**\n\n{grid}\n{bullets}".rstrip() + "\n"
+    stem.with_suffix(".md").write_text(markdown, encoding="utf-8")
+
+    first, *body = (" & ".join(map(_latex, row)) + r" \\" for row in [header, *rows])
+    lines = [
+        r"\begin{table}\centering",
+        rf"\caption{{{_latex(' '.join([f'{title}.', *remarks]))}}}",
+        rf"\begin{{tabular}}{{{''.join(side[0] for side in align)}}}",
+        *(r"\hline", first, r"\hline", *body, r"\hline"),
+        r"\end{tabular}",
+        r"\end{table}",
+    ]
+    stem.with_suffix(".tex").write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def write_plot(stem: Path, plot: Plot) -> None:
+    """Write `.pdf`, `.png` and `.csv`, without dates, so that equal figures are equal files."""
+    plot.figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})
+    plot.figure.savefig(stem.with_suffix(".png"))
+    write_csv(stem.with_suffix(".csv"), plot.data)
+
+
+def _cell(value: Any, decimals: int) -> str:
+    if pd.isna(value):
+        return EMPTY
+    return f"{value:.{decimals}f}" if isinstance(value, float) else " ".join(str(value).split())
+
+
+def _markdown(text: str) -> str:
+    # An underscore within a word is plain text already.
+    return re.sub(r"[\\`*\[\]<>|$&~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+
+
+def _latex(text: str) -> str:
+    return "".join(LATEX.get(character, character) for character in text)

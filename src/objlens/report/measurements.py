@@ -1,0 +1,29 @@
+"""Stored scores as one data frame, a number to a row."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
+
+from objlens.store.scores import read_scores
+
+LABELS = ["task", "dataset", "model", "backbone", "weights", "method", "depth", "seed"]
+COLUMNS = [*LABELS, "metric", "value", "low", "high", "samples"]
+
+
+def read_measurements(measurements: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
+    """Each entry has `labels`, which fill the first columns, and `scores`, a stored file."""
+    rows = [
+        {**measurement["labels"], **asdict(score)}
+        for measurement in measurements
+        for score in read_scores(measurement["scores"])
+    ]
+    types = {"depth": "Int64", "seed": "Int64", "value": float, "low": float, "high": float}
+    return pd.DataFrame(rows, columns=COLUMNS).astype(types)
+
+
+def model_names(measurements: pd.DataFrame) -> pd.Series:
+    """Each row's model, as tables and figures show it."""
+    random = measurements["weights"] == "random"
+    return measurements["model"].mask(random, measurements["model"] + " (random weights)")

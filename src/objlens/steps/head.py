@@ -1,0 +1,56 @@
+"""Train one head. Stores `predicted` (a code for each test question), `curve/` and `weights/`."""
+
+from pathlib import Path
+
+import torch
+
+from objlens.config.vqa import Training
+from objlens.datasets.questionset import QuestionSet
+from objlens.device import default_device
+from objlens.steps.splits import checked_splits
+from objlens.store import hdf5
+from objlens.vqa.examples import Examples
+from objlens.vqa.fit import answer, fit
+from objlens.vqa.head import Head
+
+
+def run(
+    out: Path,
+    *,
+    questions: Path,
+    text: Path,
+    features: Path | None,
+    training: Training,
+    depth: int,
+    seed: int,
+    precision: str,
+    checkpoint: Path,
+) -> None:
+    asked, tokens = QuestionSet(questions), None
+    splits = checked_splits(asked)
+    if features:
+        with hdf5.read(features, "features") as file:
+            tokens = hdf5.mapped(file["tokens"])
+    with hdf5.read(text, "text") as file:
+        states, spans = hdf5.mapped(file["states"]), hdf5.mapped(file["spans"])
+    examples = Examples(tokens, states, spans, asked.image[:], asked.answer[:])
+
+    torch.manual_seed(seed)
+    head = Head(
+        None if tokens is None else tokens.shape[-1],
+        states.shape[-1],
+        len(asked.answers),
+        depth,
+        training.attention_heads,
+        training.dropout,
+    ).to(default_device())
+    curve = fit(
+        head, examples, splits, training, seed=seed, precision=precision, checkpoint=checkpoint
+    )
+
+    with hdf5.create(out, "answers") as file:
+        file["predicted"] = answer(head, examples, splits["test"], precision)
+        for name in curve[0]:
+            file[f"curve/{name}"] = [point[name] for point in curve]
+        for name, weight in head.state_dict().items():
+            file[f"weights/{name}"] = weight.cpu().numpy()

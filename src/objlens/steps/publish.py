@@ -1,0 +1,15 @@
+"""`python -m objlens.steps.publish FOLDER TARGET...` copies stored files to their public names."""
+
+import shutil
+import sys
+from pathlib import Path
+
+from objlens.errors import exit_on_bad_input
+from objlens.store.atomic import atomic
+
+if __name__ == "__main__":
+    folder, *targets = map(Path, sys.argv[1:])
+    with exit_on_bad_input():
+        for target in targets:
+            with atomic(target) as partial:
+                shutil.copyfile(folder / f"item{target.suffix}", partial)

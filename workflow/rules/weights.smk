@@ -1,0 +1,13 @@
+"""Pretrained weights are fetched on the submitting host, so that other jobs need no network."""
+
+
+rule fetch_weights:
+    input:
+        inputs_of("weights", "data"),
+    output:
+        stored("weights", "data"),
+    log:
+        log_of("weights"),
+    localrule: True
+    shell:
+        RUN
