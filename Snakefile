@@ -1,4 +1,4 @@
-"""objlens. Settings are in params.yaml; docs/workflow.md lists the targets."""
+# objlens. Settings are in params.yaml; docs/workflow.md lists the targets.
 
 
 include: "workflow/rules/common.smk"

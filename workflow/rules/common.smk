@@ -1,4 +1,4 @@
-"""What all rules share. `objlens.plan` knows each artifact's inputs; a rule adds resources."""
+# What all rules share. `objlens.plan` knows each artifact's inputs; a rule adds resources.
 
 import shlex
 import sys

@@ -1,4 +1,4 @@
-"""Tables, figures and the page are drawn into the store, then copied to their public names."""
+# Tables, figures and the page are drawn into the store, then copied to their public names.
 
 
 rule draw:

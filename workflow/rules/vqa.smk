@@ -1,4 +1,4 @@
-"""Features and text states, the heads trained on them, and their accuracy."""
+# Features and text states, the heads trained on them, and their accuracy.
 
 
 rule extract_features:

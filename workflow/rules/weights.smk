@@ -1,4 +1,4 @@
-"""Pretrained weights are fetched on the submitting host, so that other jobs need no network."""
+# Pretrained weights are fetched on the submitting host, so that other jobs need no network.
 
 
 rule fetch_weights:
