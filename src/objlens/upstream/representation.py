@@ -19,10 +19,12 @@ class Encoding:
     Attributes:
         tokens: (batch, tokens, width).
         masks: (batch, tokens, height, width), each token's share of each pixel, if it has one.
+        reconstruction: (batch, 3, height, width) from 0 to 1, if the model redraws its input.
     """
 
     tokens: Tensor
     masks: Tensor | None = None
+    reconstruction: Tensor | None = None
 
 
 class Representation(Protocol):

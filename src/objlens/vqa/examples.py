@@ -1,6 +1,5 @@
 """Questions with their images' features and their texts' states, gathered into batches."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,16 +40,3 @@ class Examples:
         image = None if self.features is None else tensor(self.features[self.image[rows]]).float()
         batch = Batch(image, tensor(self.states[tokens]).float(), tensor(stop - start))
         return batch, tensor(self.answer[rows]).long()
-
-
-def shuffled(rows: range, size: int, seed: int, first_step: int = 0) -> Iterator[NDArray[np.int64]]:
-    """Endless full batches of `rows`, each epoch in a new order, from any step onwards."""
-    epoch, skip = divmod(first_step * size, len(rows))
-    pending = np.empty(0, np.int64)
-    while True:
-        order = rows.start + np.random.default_rng([seed, epoch]).permutation(len(rows))
-        pending = np.concatenate([pending, order[skip:]])
-        epoch, skip = epoch + 1, 0
-        while len(pending) >= size:
-            yield pending[:size]
-            pending = pending[size:]

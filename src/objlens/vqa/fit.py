@@ -12,8 +12,8 @@ from torch.nn.functional import cross_entropy
 from objlens.config.vqa import Training
 from objlens.device import autocast
 from objlens.progress import progress
-from objlens.training import Curve, train
-from objlens.vqa.examples import Examples, shuffled
+from objlens.training import Curve, Group, Optimiser, adam, shuffled, train
+from objlens.vqa.examples import Examples
 from objlens.vqa.head import Head
 
 # The learning curve looks at no more validation questions than this.
@@ -34,19 +34,19 @@ def fit(
     device = head.cls.device
     validation = splits["val"][:CURVE_QUESTIONS]
 
-    def losses(first_step: int) -> Iterator[Tensor]:
+    def losses(first_step: int) -> Iterator[dict[str, Tensor]]:
         for rows in shuffled(splits["train"], training.batch_size, seed, first_step):
             batch, answers = examples.batch(rows, device)
             with autocast(device, precision):
                 loss = cross_entropy(head(batch), answers)
-            yield loss
+            yield {"cross_entropy": loss}
 
     def evaluate() -> dict[str, float]:
         truth = examples.answer[validation.start : validation.stop]
         right = answer(head, examples, validation, precision) == truth
         return {"val_accuracy": 100 * float(right.mean())}
 
-    optimiser = torch.optim.Adam(head.parameters(), training.learning_rate, fused=True)
+    optimiser = Optimiser([Group(adam(head), training.learning_rate)])
     return train(head, optimiser, losses, training.steps, evaluate, checkpoint)
 
 
