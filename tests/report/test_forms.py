@@ -1,0 +1,72 @@
+import csv
+import json
+from html.parser import HTMLParser
+
+import pandas as pd
+import pytest
+
+from objlens.report import accuracy
+from objlens.report.measurements import read_measurements
+from objlens.steps import draw, page
+from objlens.store.scores import Score, write_scores
+
+AWKWARD = "=1+1 <script>$(x)_%|"
+
+
+@pytest.fixture
+def runs(tmp_path):
+    entries = []
+    for model, weights, seed, value in [
+        ("MAE", "pretrained", 0, 50.0),
+        ("MAE", "pretrained", 1, 52.0),
+        ("MAE", "pretrained", 2, 57.0),
+        (AWKWARD, "random", 0, 20.0),
+    ]:
+        path = tmp_path / f"{len(entries)}.json"
+        values = {"accuracy": value, "accuracy/Number": None, "accuracy/Yes/No": value + 1}
+        write_scores(path, [Score(metric, number, 10) for metric, number in values.items()])
+        labels = {"dataset": "d", "model": model, "weights": weights, "depth": 2, "seed": seed}
+        entries.append({"labels": labels, "scores": path})
+    return entries
+
+
+def drawn(folder, function, runs):
+    arguments = {"title": AWKWARD, "arguments": {}, "departures": [AWKWARD], "records": {}}
+    draw.run(folder, function=function, measurements=runs, **arguments)
+    return folder / "item"
+
+
+def test_a_table_has_means_in_order_marks_random_weights_and_keeps_empty_columns(tmp_path, runs):
+    stem = drawn(tmp_path / "table", "accuracy.table", runs)
+    assert list(csv.reader(stem.with_suffix(".csv").read_text().splitlines())) == [
+        ["Model", "Overall", "Number", "Yes/No"],
+        ["MAE", "53.0", "", "54.0"],
+        [f"'{AWKWARD} (random weights)", "20.0", "", "21.0"],
+    ]
+    assert json.loads(stem.with_suffix(".json").read_text())["departures"] == [AWKWARD]
+    assert r"=1+1 \<script\>\$(x)\_%\| (random weights)" in stem.with_suffix(".md").read_text()
+    escaped = r"=1+1 \textless{}script\textgreater{}\$(x)\_\%\textbar{} (random weights) & 20.0"
+    assert escaped in stem.with_suffix(".tex").read_text()
+
+
+def test_bars_have_students_interval_and_none_for_one_seed(runs):
+    data = accuracy.bars(read_measurements(runs)).data
+    half = 4.303 * pd.Series([50, 52, 57]).std() / 3**0.5
+    assert data.loc[0, ["low", "high"]].tolist() == pytest.approx([53 - half, 53 + half], abs=1e-2)
+    assert data.loc[1, ["low", "high"]].isna().all()
+
+
+def test_the_page_is_self_contained_and_names_stay_text(tmp_path, runs):
+    folders = [
+        drawn(tmp_path / name, f"accuracy.{name}", runs).parent for name in ("table", "bars")
+    ]
+    page.run(tmp_path / "page", study="s", targets=["a.csv", "b.pdf"], drawings=folders)
+    tags, texts = [], []
+    parser = HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
+    parser.handle_data = texts.append
+    parser.feed((tmp_path / "page/item.html").read_text())
+
+    assert f"{AWKWARD} (random weights)" in texts
+    assert not {"script", "link"} & {tag for tag, _ in tags}
+    assert [a["src"][:15] for _, a in tags if "src" in a] == ["data:image/png;"]
