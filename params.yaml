@@ -58,10 +58,34 @@ models:
   MAE: {kind: vit, backbone: mae-large, class_token: true}
   CLIP: {kind: vit, backbone: clip-base, class_token: true}
 
-# Ways to find objects.
+# Ways to find objects; see docs/discovery.md. `backbone` is the method's default. `tested` lists
+# the backbones that its settings are known to suit, with any that differ there; others are flagged.
 methods:
-  object-dino: {kind: object-dino}
   objlens: {kind: objlens, backbone: dinov2-reg-small}
+  object-dino: # as its paper describes it
+    kind: object-dino
+    backbone: dinov2-small
+    temperature: 60
+    clusters: 5
+    tested: {dinov2-small: {}, dinov2-reg-small: {}}
+  object-dino-last-layer:
+    kind: object-dino
+    backbone: dinov2-small
+    layers: last
+    tested: {dinov2-small: {}, dinov2-reg-small: {}}
+  object-dino-released: # the settings in the authors' code
+    kind: object-dino
+    backbone: dinov2-small
+    temperature: 8
+    clusters: 12
+    seed: 42
+    descriptor: column-means
+    graph: cosine-rows
+    threshold: -0.35
+  lost: {kind: lost, backbone: dinov2-reg-small}
+  tokencut: {kind: tokencut, backbone: dinov2-reg-small}
+  maskcut: {kind: maskcut, backbone: dinov2-reg-small}
+  dino-seg: {kind: dino-seg, backbone: dinov2-reg-small}
   whole-image: {kind: fixed-box, share: 1.0}
   centred-box: {kind: fixed-box, share: 0.8}
 
@@ -73,6 +97,29 @@ studies:
     precision: bfloat16
     discovery:
       datasets: [voc07, voc12, coco20k]
+      methods:
+        - object-dino
+        - object-dino-last-layer
+        - object-dino-released
+        - tokencut
+        - lost
+        - maskcut
+        - dino-seg
+        - objlens
+      backbones: [dinov3-base, dinov2-base]
+      pairs: # in place of `backbones`; an empty list means the method's own
+        object-dino-released: [dinov3-base]
+        tokencut: [dinov3-base, dinov2-base, dino-small]
+        lost: [dino-small]
+        maskcut: [dino-small]
+        dino-seg: [dino-small]
+        objlens: []
+      heads: {backbone: dinov3-base, dataset: coco20k, images: 4000} # and Figure 12
+      weight_sweep: {backbone: dinov3-base, dataset: voc07} # Table 5
+      cluster_sweep: {backbone: dinov3-base, dataset: coco20k, images: 500} # Figure 8
+      temperature_sweep: {backbone: dinov3-base, dataset: coco20k, images: 500} # Figures 10, 11
+      large_heads: {backbone: dinov3-large, dataset: coco20k, images: 4000} # Figure 13
+      mae_heads: {backbone: mae-base, dataset: coco20k, images: 4000} # Figures 14, 15
     questions: {per_image: 50}
     vqa:
       datasets:
@@ -101,6 +148,9 @@ studies:
     precision: float32
     discovery:
       datasets: [sprites]
+      images: 50
+      methods: [objlens, object-dino]
+      heads: {backbone: dinov2-small, dataset: sprites}
     models:
       DINOv2: {backbone: dinov2-small, image_size: 112} # 64 tokens
     questions: {per_image: 20, max_hops: 0, max_attributes: 1}
@@ -122,6 +172,8 @@ studies:
     extends: demo
     discovery:
       datasets: [voc12]
+      images: 500 # null scores them all
+      heads: {dataset: voc12}
     vqa:
       datasets: [vqa_v2]
       steps: 1000

@@ -2,7 +2,7 @@
 
 import typer
 
-from objlens.cli import questions
+from objlens.cli import benchmark, discover, questions
 from objlens.errors import exit_on_bad_input
 
 app = typer.Typer(
@@ -12,6 +12,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(discover.discover)
+app.command()(benchmark.benchmark)
 app.add_typer(questions.app, name="questions")
 
 

@@ -70,8 +70,8 @@ class BackboneMethod(Section):
 
     @property
     def evidence(self) -> EvidenceSettings:
-        """Unless a method says otherwise: the last layer's keys and CLS attention."""
-        return EvidenceSettings(kind="last-layer", size=self.size, fit=self.fit)
+        """Unless a method says otherwise: the last layer's keys."""
+        return EvidenceSettings(kind="keys", size=self.size, fit=self.fit)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,6 +183,10 @@ class DinoSeg(BackboneMethod):
     kind: Literal["dino-seg"] = "dino-seg"
     head: int = setting(4, ge=0)
     mass: float = setting(0.6, gt=0, lt=1)
+
+    @property
+    def evidence(self) -> EvidenceSettings:
+        return EvidenceSettings(kind="cls-attention", size=self.size, fit=self.fit)
 
 
 @dataclass(frozen=True, kw_only=True)

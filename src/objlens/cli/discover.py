@@ -1,0 +1,95 @@
+"""`objlens discover`: boxes around the objects in any photographs."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from objlens.errors import InputError, nearest
+
+if TYPE_CHECKING:
+    from objlens.config.backbones import Backbone
+
+SHOWN = 5  # names of degenerate images
+
+
+def discover(
+    paths: Annotated[list[Path], typer.Argument(help="Images, or folders of them.")],
+    out: Annotated[Path, typer.Option(help="The folder for boxes.json, ranked.json and overlays.")],
+    method: Annotated[str, typer.Option(help="One of the methods in params.yaml.")] = "objlens",
+    backbone: Annotated[
+        str | None,
+        typer.Option(
+            help="A name from params.yaml, timm:NAME, hf:REPO or a folder. Each method has its own "
+            "default."
+        ),
+    ] = None,
+) -> None:
+    """Find the main objects in each image, with no labels and no training.
+
+    Methods: objlens, object-dino, object-dino-last-layer, object-dino-released, lost, tokencut,
+    maskcut, dino-seg, whole-image and centred-box.
+
+    \b
+    Examples:
+      objlens discover photos/ --out found
+      objlens discover cat.jpg --out found --method tokencut --backbone dinov2-base
+    """
+    from objlens.config.load import default_params, load_settings
+    from objlens.config.methods import BackboneMethod
+    from objlens.datasets.images import find_images
+
+    catalogue = load_settings(default_params()).catalogue
+    if method not in catalogue.methods:
+        raise InputError(f"--method: there is no '{method}'. {nearest(method, catalogue.methods)}")
+    settings, weights = catalogue.methods[method], None
+    photographs = find_images(paths)
+    if isinstance(settings, BackboneMethod):
+        name, weights = _backbone(backbone or settings.backbone, catalogue.backbones)
+        settings = settings.on(name)
+        if name not in settings.tested:
+            known = f" They suit {', '.join(settings.tested)}." if settings.tested else ""
+            _warn(f"the settings of {method} are untested on {name}.{known}")
+        if weights.weights == "random":
+            _warn(f"{name} has random weights, so the boxes mean nothing.")
+
+    from objlens.steps.discover import discover_photographs
+
+    found, unreadable = discover_photographs(photographs, out, settings, weights)
+    if degenerate := sorted(name for name, each in found.items() if each["degenerate"]):
+        some = ", ".join(degenerate[:SHOWN]) + (", ..." if len(degenerate) > SHOWN else "")
+        _warn(
+            f"{len(degenerate)} of {len(found)} images were degenerate (such as a graph with every "
+            f"edge or none), so their box is the whole image: {some}. If that is most of them, "
+            "the method's threshold does not suit the backbone."
+        )
+    counts = {"images": len(found), "degenerate": len(degenerate), "unreadable": len(unreadable)}
+    print(json.dumps({**counts, "boxes": str(out / "boxes.json")}))
+    if unreadable:
+        total = len(found) + len(unreadable)
+        raise InputError(
+            f"{len(unreadable)} of {total} files could not be read; the rest are done."
+        )
+
+
+def _backbone(given: str, catalogue: "dict[str, Backbone]") -> "tuple[str, Backbone]":
+    """A backbone's name and entry. A source that the catalogue has goes by its name there."""
+    from objlens.config.backbones import Backbone
+
+    if given in catalogue:
+        return given, catalogue[given]
+    for name, entry in catalogue.items():
+        if (entry.source, entry.weights) == (given, "pretrained"):
+            return name, entry
+    if not given.startswith(("hf:", "timm:")) and not Path(given).expanduser().is_dir():
+        raise InputError(
+            f"--backbone: '{given}' is not a name in params.yaml, timm:NAME, hf:REPO or a folder. "
+            f"{nearest(given, catalogue)}"
+        )
+    return given, Backbone(source=given)
+
+
+def _warn(message: str) -> None:
+    print(f"objlens: warning: {message}", file=sys.stderr)

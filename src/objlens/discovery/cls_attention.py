@@ -1,0 +1,10 @@
+"""DINO-seg's evidence: where the class token looks in the last layer."""
+
+from objlens.backbones.vit import ViT
+from objlens.config.methods import EvidenceSettings
+from objlens.discovery.method import Batch, Evidence
+
+
+def extract(vit: ViT, batch: Batch, settings: EvidenceSettings) -> Evidence:
+    """`attention`: (batch, heads, patches)."""
+    return {"attention": vit.attention(batch.pixels, [-1])[:, 0, :, 0, vit.prefix_tokens :]}

@@ -1,0 +1,143 @@
+"""Object-DINO's evidence (arXiv 2603.26127): which heads see objects, and what they see.
+
+A head's map is the weighted mean, over its queries, keys and values, of softmax(cosines / τ)
+between patches. k-means groups an image's heads by their maps, and the cluster with the most
+last-layer heads is chosen.
+
+At τ = 60 a map lies within 3% of 1 / patches, so maps are kept with that subtracted, in float32.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from objlens.backbones.vit import ViT
+from objlens.config.methods import HeadChoice, HeadEvidence, Weights
+from objlens.discovery.clusters import k_means
+from objlens.discovery.method import Batch, Evidence, full_precision
+from objlens.discovery.symmetric import pack
+from objlens.errors import InputError
+
+MOST_BYTES = 8 * 2**30  # of one image's maps
+
+# For each layer, its q, k and v at unit length: (batch, heads, patches, head size) each.
+Units = list[list[Tensor]]
+
+
+def extract(vit: ViT, batch: Batch, settings: HeadEvidence) -> Evidence:
+    return summarise(unit_vectors(vit, batch), settings.choice)
+
+
+def summarise(units: Units, choice: HeadChoice) -> Evidence:
+    """Choose heads, and keep what later steps need. Symmetric matrices are packed.
+
+    Returns:
+        `gram`: the products of all heads' descriptors, from which any number of clusters follows.
+        `chosen`: (batch, layers, heads) boolean.
+        `graph`, `last_graph`: how alike the chosen heads find each pair of patches; the second
+            from the last layer's alone. In float16, which is finest around the mean.
+        `saliency`: (batch, patches), from the chosen heads' mean map.
+    """
+    with full_precision(units[0][0]):
+        maps = head_maps(units, choice.temperature, choice.weights)
+        gram = _gram(maps, choice)
+        members = k_means(gram, choice.clusters, choice.restarts, choice.seed)
+        chosen = object_cluster(members.unflatten(-1, maps.shape[1:3]), choice.ties)
+
+        last = chosen.clone()
+        last[:, :-1] = False
+        groups = torch.stack([chosen, last], 1).float()
+        affinity = mean_maps(maps, groups)
+        graphs = _standardised(affinity) if choice.graph == "affinity" else _rows(units, groups)
+    graph, last_graph = pack(graphs.half()).unbind(1)
+    return {
+        "gram": pack(gram),
+        "chosen": chosen,
+        "graph": graph,
+        "last_graph": last_graph,
+        "saliency": saliency(affinity[:, 0]),
+    }
+
+
+def unit_vectors(vit: ViT, batch: Batch) -> Units:
+    patches = batch.grid.rows * batch.grid.columns
+    if (needed := 4 * vit.layers * vit.heads * patches**2) > MOST_BYTES:
+        raise InputError(
+            f"Object-DINO's maps of {patches:,} patches on {vit.name} take "
+            f"{needed / 2**30:.0f} GiB an image, and the limit is {MOST_BYTES // 2**30}. "
+            "Lower the method's `size`."
+        )
+    units: Units = []
+
+    def keep(_layer: int, *qkv: Tensor) -> None:
+        units.append([normalize(each[:, :, vit.prefix_tokens :].float(), dim=-1) for each in qkv])
+
+    vit.visit(batch.pixels, keep)
+    return units
+
+
+def head_maps(units: Units, temperature: float, weights: Weights) -> Tensor:
+    """(batch, layers, heads, patches, patches): each head's ensemble map, less 1 / patches."""
+    batch, heads, patches, _ = units[0][0].shape
+    shares = weights.q, weights.k, weights.v
+    maps = units[0][0].new_full((batch, len(units), heads, patches, patches), -1 / patches)
+    for layer, qkv in enumerate(units):
+        for unit, share in zip(qkv, shares, strict=True):
+            rows = ((unit / temperature) @ unit.mT).softmax(-1)
+            maps[:, layer].add_(rows, alpha=share / sum(shares))
+    return maps
+
+
+def object_cluster(members: Tensor, ties: str) -> Tensor:
+    """From (batch, clusters, layers, heads) membership, the cluster with most last-layer heads."""
+    per_layer = members.sum(-1).double()
+    sizes, layers = per_layer.sum(-1), members.shape[2]
+    if ties == "deepest":
+        depths = torch.arange(layers, device=members.device) / layers
+        preference = (per_layer * depths).sum(-1) / sizes.clamp(min=1)
+    else:
+        preference = sizes / (sizes.sum(-1, keepdim=True) + 1)
+    # What is still tied goes to the lowest last-layer head, whatever k-means calls its clusters.
+    lowest = members[:, :, -1].byte().argmax(-1)
+    best = (per_layer[..., -1] + preference - 1e-10 * lowest.double()).argmax(1)
+    return members[torch.arange(len(best), device=members.device), best]
+
+
+def mean_maps(maps: Tensor, groups: Tensor) -> Tensor:
+    """(batch, groups, patches, patches) from (batch, groups, layers, heads) of 0 and 1."""
+    shares = normalize(groups.flatten(2), p=1, dim=-1)
+    return (shares @ maps.flatten(3).flatten(1, 2)).unflatten(-1, maps.shape[-2:])
+
+
+def saliency(maps: Tensor) -> Tensor:
+    """The picture of a map: its column means, inverted as in the paper so that objects are high."""
+    return -maps.mean(-2)
+
+
+def _gram(maps: Tensor, choice: HeadChoice) -> Tensor:
+    if choice.descriptor == "map":
+        descriptors = maps.flatten(3).flatten(1, 2)
+    else:
+        spread, mean = torch.std_mean(means := maps.mean(-2).flatten(1, 2), 1, keepdim=True)
+        descriptors = (means - mean) / spread.clamp(min=1e-30)
+    gram = descriptors @ descriptors.mT
+    return (gram + gram.mT) / 2
+
+
+def _standardised(affinity: Tensor) -> Tensor:
+    """Made symmetric, and in standard deviations. Rows sum to 0, so the mean is 0 already."""
+    affinity = affinity + affinity.mT
+    return affinity / affinity.std((-2, -1), keepdim=True).clamp(min=1e-30)
+
+
+def _rows(units: Units, groups: Tensor) -> Tensor:
+    """The released code's graph: cosines between patches' rows of raw cosines, over all heads."""
+    batch, _, patches, _ = units[0][0].shape
+    products = groups.new_zeros(batch, groups.shape[1], patches * patches)
+    for layer, qkv in enumerate(units):
+        joined = torch.cat(qkv, -1)
+        cosines = joined @ joined.mT
+        products += groups[:, :, layer] @ (cosines @ cosines).flatten(2)
+    products = products.unflatten(-1, (patches, patches))
+    lengths = products.diagonal(dim1=-2, dim2=-1).sqrt()
+    return products / (lengths[..., :, None] * lengths[..., None, :])

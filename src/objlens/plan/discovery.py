@@ -1,0 +1,112 @@
+"""What a study's `discovery:` section publishes."""
+
+from contextlib import suppress
+from functools import partial
+
+from objlens.config.discovery import DiscoveryGrid
+from objlens.config.methods import BackboneMethod, MaskCut, Method, ObjectDino
+from objlens.config.study import Study
+from objlens.errors import InputError, nearest
+from objlens.plan import datasets
+from objlens.plan import discovery_heads as heads
+from objlens.plan import discovery_paper as paper
+from objlens.plan.discovery_runs import FIXED_BOXES, Sample
+from objlens.plan.item import Drawing, Item, Measurement, NotInStudyError
+
+
+def corloc(study: Study) -> Drawing:
+    grid = study.discovery
+    if grid is None:
+        raise NotInStudyError(f"the study '{study.name}' has no discovery section. Add one.")
+    methods, scores, published, departures = _methods(study, grid), [], [], []
+    for dataset in dict.fromkeys(grid.datasets):
+        sample = Sample(study, dataset, grid.images)
+        departures += datasets.departures(study, dataset)
+        for name, method in methods:
+            scores.append(sample.corloc(name, method))
+            backbone = method.backbone if isinstance(method, BackboneMethod) else None
+            published.append(backbone and paper.published_corloc(study, name, backbone, dataset))
+
+    off = [f"Only {grid.images} images of each data set are scored."] if grid.images else []
+    rows = set()
+    for name, method in methods:
+        if isinstance(method, BackboneMethod):
+            rows.add((name, paper.known_backbone(study, method.backbone)))
+            departures += paper.backbone_departures(study, method.backbone)
+            departures += [*paper.untested(name, method), *_method_departures(name, method)]
+        if isinstance(method, ObjectDino) and name in dict(paper.PAPER_ROWS):
+            off += paper.changed_settings(name, method)
+            departures.append(paper.open_settings(method, cut=True))
+
+    present = {paper.known_dataset(study, dataset) for dataset in grid.datasets}
+    missing = [
+        f"{name} on {known}" for name, known in paper.PAPER_ROWS if (name, known) not in rows
+    ]
+    missing += [benchmark for benchmark in paper.BENCHMARKS if benchmark not in present]
+    if missing:
+        departures.append(f"Missing from the paper's table: {', '.join(missing)}.")
+    return Drawing(
+        "discovery_tables.corloc",
+        "Object discovery (CorLoc)",
+        {"published": published},
+        tuple(scores),
+        tuple(dict.fromkeys(off)),
+        tuple(dict.fromkeys(departures)),
+    )
+
+
+ITEMS = [
+    Item("object_dino/corloc", "table", corloc),
+    Item("object_dino/heads", "figure", partial(heads.head_frequency, "heads")),
+    Item("object_dino/table5", "table", heads.table5),
+    Item("object_dino/figure8", "figure", heads.figure8),
+    Item("object_dino/figure10", "figure", heads.figure10),
+    Item("object_dino/figure11", "figure", heads.figure11),
+    Item("object_dino/figure12", "figure", heads.figure12),
+    Item("object_dino/figure13", "figure", partial(heads.head_frequency, "large_heads")),
+    Item("object_dino/figure14", "figure", heads.figure14),
+    Item("object_dino/figure15", "figure", partial(heads.head_frequency, "mae_heads")),
+]
+
+
+def measurements(study: Study) -> list[Measurement]:
+    """Every measurement behind the study's items, once."""
+    found = {}
+    for item in ITEMS:
+        with suppress(NotInStudyError):
+            for each in item.plan(study).measurements:
+                found[each.labels["method"], each.scores.path] = each
+    return list(found.values())
+
+
+def _methods(study: Study, grid: DiscoveryGrid) -> list[tuple[str, Method]]:
+    """The table's rows: each method's name, with its settings on one backbone."""
+    for name, backbones in grid.pairs.items():
+        if name not in study.methods:
+            hint = nearest(name, study.methods)
+            raise InputError(f"discovery.pairs: '{name}' is not under methods. {hint}")
+        for backbone in set(backbones) - set(study.backbones):
+            hint = nearest(backbone, study.backbones)
+            raise InputError(f"discovery.pairs.{name}: '{backbone}' is not under backbones. {hint}")
+
+    rows: list[tuple[str, Method]] = []
+    for name in dict.fromkeys([*grid.methods, *FIXED_BOXES]):
+        method = study.methods.get(name) or FIXED_BOXES[name]
+        if isinstance(method, BackboneMethod):
+            backbones = grid.pairs.get(name, grid.backbones) or (method.backbone,)
+            rows += [(name, method.on(backbone)) for backbone in dict.fromkeys(backbones)]
+        else:
+            rows.append((name, method))
+    return rows
+
+
+def _method_departures(name: str, method: BackboneMethod) -> list[str]:
+    """How a peer differs from its own paper."""
+    found = []
+    if isinstance(method, MaskCut):
+        found.append(f"{name} leaves out MaskCut's CRF refinement.")
+    elif method.kind in ("lost", "tokencut", "dino-seg") and method.fit != "pad":  # type: ignore[attr-defined]
+        found.append(f"{name} resizes images (size {method.size}); its paper keeps their own size.")
+    if getattr(method, "centre", False):
+        found.append(f"{name} centres the keys of {method.backbone}, which its paper does not.")
+    return found

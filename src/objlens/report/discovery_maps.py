@@ -1,0 +1,101 @@
+"""Object-DINO's maps on example images: Figures 11, 12 and 14."""
+
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from objlens.report.output import Plot
+from objlens.store.evidence import read_evidence
+
+NOTE = (
+    "Each map shows the column means of a patch-to-patch map, inverted as in the paper, and scaled "
+    "from its own lowest to its own highest value. `image` is the row in the stored data set."
+)
+PANEL = 1.3  # inches across
+
+
+class Example(NamedTuple):
+    """One image's part of `objlens.discovery.head_pictures.extract`."""
+
+    row: int
+    grid: tuple[int, int]
+    extent: tuple[float, float, float, float]
+    arrays: dict[str, NDArray[Any]]
+
+    @property
+    def aspect(self) -> float:
+        """Height over width, within what a page can show."""
+        return min(max(self.extent[2] / self.extent[1], 0.4), 1.6)
+
+
+def temperatures(evidence: Path, values: Sequence[float]) -> Plot:
+    examples = list(_examples(evidence))
+    maps = [example.arrays["ensembles"] for example in examples]
+    return _rows(examples, maps, [f"τ = {value:g}" for value in values])
+
+
+def components(evidence: Path) -> Plot:
+    examples = list(_examples(evidence))
+    maps = [np.concatenate([e.arrays["components"], e.arrays["ensembles"]]) for e in examples]
+    return _rows(examples, maps, ["Queries", "Keys", "Values", "Ensemble"])
+
+
+def last_heads(evidence: Path) -> Plot:
+    examples, frames = list(_examples(evidence)), []
+    heads = len(examples[0].arrays["last_chosen"])
+    lines = math.ceil(heads / 8)
+    across = math.ceil(heads / lines)
+    heights = [PANEL * example.aspect + 0.25 for example in examples for _ in range(lines)]
+    figure = Figure(figsize=(PANEL * (across + 1), sum(heights)))
+    cells = figure.add_gridspec(len(heights), across + 1, height_ratios=heights)
+    for number, example in enumerate(examples):
+        top = number * lines
+        _show(figure.add_subplot(cells[top : top + lines, 0]), example, example.arrays["picture"])
+        for head, chosen in enumerate(example.arrays["last_chosen"]):
+            axes = figure.add_subplot(cells[top + head // across, 1 + head % across])
+            frames.append(_map(axes, example, example.arrays["last_heads"][head], head=head))
+            frames[-1].insert(2, "chosen", chosen)
+            title = f"Head {head}, chosen" if chosen else f"Head {head}"
+            axes.set_title(title, fontsize=8, color="black" if chosen else "grey")
+    return Plot(figure, pd.concat(frames), (NOTE,))
+
+
+def _rows(examples: list[Example], maps: list[NDArray[Any]], titles: list[str]) -> Plot:
+    """A row for each example: its picture, then its (titles, patches) maps."""
+    heights, frames = [PANEL * example.aspect for example in examples], []
+    figure = Figure(figsize=(PANEL * (len(titles) + 1), sum(heights) + 0.25))
+    rows = figure.subplots(len(examples), len(titles) + 1, squeeze=False, height_ratios=heights)
+    for example, its_maps, row in zip(examples, maps, rows, strict=True):
+        _show(row[0], example, example.arrays["picture"])
+        for axes, values, title in zip(row[1:], its_maps, titles, strict=True):
+            frames.append(_map(axes, example, values, map=title))
+    for axes, title in zip(rows[0], ["Image", *titles], strict=True):
+        axes.set_title(title)
+    return Plot(figure, pd.concat(frames), (NOTE,))
+
+
+def _map(axes: Axes, example: Example, values: NDArray[Any], **label: Any) -> pd.DataFrame:
+    scaled = (values - values.min()) / (np.ptp(values) or 1)
+    _show(axes, example, scaled.reshape(example.grid), cmap="inferno", interpolation="nearest")
+    row, column = np.indices(example.grid).reshape(2, -1)
+    place = {"row": row, "column": column, "brightness": scaled.astype(float).round(4)}
+    return pd.DataFrame({"image": example.row, **label, **place})
+
+
+def _show(axes: Axes, example: Example, picture: NDArray[Any], **options: Any) -> None:
+    axes.imshow(picture, extent=example.extent, **options)
+    axes.set_axis_off()
+
+
+def _examples(evidence: Path) -> Iterator[Example]:
+    for batch in read_evidence(evidence):
+        for index, (row, frame) in enumerate(zip(batch.rows, batch.frames, strict=True)):
+            arrays = {name: array[index] for name, array in batch.arrays.items()}
+            yield Example(int(row), batch.grid, (0, frame[2], frame[3], 0), arrays)

@@ -1,0 +1,25 @@
+"""Score each image's best box, and count the images on which the method had nothing to go by."""
+
+import sys
+from pathlib import Path
+
+from objlens.datasets.imageset import ImageSet
+from objlens.metrics.corloc import hits
+from objlens.metrics.intervals import bootstrap_interval
+from objlens.store.found import read_found
+from objlens.store.scores import Score, write_scores
+
+
+def run(out: Path, *, images: Path, boxes: Path) -> None:
+    dataset, found = ImageSet(images), read_found(boxes)
+    rows = {name: row for row, name in enumerate(dataset.names())}
+    truths = (dataset.boxes(rows[name]) for name in found)
+    correct = 100.0 * hits((each["boxes"][0] for each in found.values()), truths)
+    degenerate = sum(each["degenerate"] for each in found.values())
+    if degenerate:
+        print(f"{degenerate} of {len(found)} images were degenerate.", file=sys.stderr)
+    scores = [
+        Score("corloc", float(correct.mean()), len(found), *bootstrap_interval(correct)),
+        Score("degenerate", 100 * degenerate / len(found), len(found)),
+    ]
+    write_scores(out, scores)

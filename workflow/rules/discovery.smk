@@ -1,0 +1,88 @@
+# Object discovery. Only the first rule runs a backbone.
+
+
+rule extract_evidence:
+    input:
+        inputs_of("evidence"),
+    output:
+        stored("evidence"),
+    log:
+        log_of("evidence"),
+    threads: 8
+    resources:
+        gpu=1,
+    shell:
+        RUN
+
+
+rule find_boxes:
+    input:
+        inputs_of("boxes"),
+    output:
+        directory(stored("boxes")),
+    log:
+        log_of("boxes"),
+    threads: 8
+    resources:
+        gpu=1,
+    shell:
+        RUN
+
+
+rule place_fixed_boxes:
+    input:
+        inputs_of("fixed_boxes"),
+    output:
+        directory(stored("fixed_boxes")),
+    log:
+        log_of("fixed_boxes"),
+    shell:
+        RUN
+
+
+rule score_boxes:
+    input:
+        inputs_of("corloc"),
+    output:
+        stored("corloc"),
+    log:
+        log_of("corloc"),
+    localrule: True
+    shell:
+        RUN
+
+
+rule cluster_heads:
+    input:
+        inputs_of("davies_bouldin"),
+    output:
+        stored("davies_bouldin"),
+    log:
+        log_of("davies_bouldin"),
+    threads: 8
+    shell:
+        RUN
+
+
+rule count_chosen_heads:
+    input:
+        inputs_of("head_frequency"),
+    output:
+        stored("head_frequency"),
+    log:
+        log_of("head_frequency"),
+    localrule: True
+    shell:
+        RUN
+
+
+rule score_maps:
+    input:
+        inputs_of("object_score"),
+    output:
+        stored("object_score"),
+    log:
+        log_of("object_score"),
+    localrule: True
+    shell:
+        RUN
