@@ -46,7 +46,6 @@ class Executor:
 
     def __init__(self, bits: Bits) -> None:
         self.bits = bits
-        self.bit = {word: 1 << position for position, word in enumerate(bits.words)}
         self.functions = {name: (name, "", *types) for name, types in SIGNATURES.items()}
         for attribute in bits.values:
             for prefix, types in PREFIXED.items():
@@ -78,7 +77,7 @@ class Executor:
     ) -> Any:
         match name:
             case "filter":
-                bit = self.bit.get((attribute, values[0]))
+                bit = self.bits.bit.get((attribute, values[0]))
                 return inputs[0] & table.matches.get(bit, 0) if bit else 0
             case "scene":
                 return table.everything
@@ -89,8 +88,7 @@ class Executor:
                     raise InputError(f"the scenes have no relationship '{values[0]}'")
                 return table.related[values[0]][inputs[0].bit_length() - 1]
             case "same":
-                value = table.value(inputs[0], self.bits.attribute[attribute])
-                return table.matches[value] & ~inputs[0]
+                return table.alike(inputs[0], self.bits.attribute[attribute]) & ~inputs[0]
             case "query":
-                return self.bits.name(table.value(inputs[0], self.bits.attribute[attribute]))
+                return self.bits.name[table.value(inputs[0], self.bits.attribute[attribute])]
         return OPERATORS[name](*inputs)

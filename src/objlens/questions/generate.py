@@ -23,7 +23,6 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 BLOCK = 250  # scenes
-ATTEMPTS = 6  # in a row that fail, before a template is given up on a scene
 
 
 class Question(NamedTuple):
@@ -75,9 +74,8 @@ def generate(scenes: Scenes, settings: QuestionSettings, block: str) -> list[Que
         while turns and len(asked) < settings.per_image:
             index = turns.popleft()
             template, tally = fitted[index], tallies[index]
-            for _ in range(ATTEMPTS):
-                options = search.attempt(template)
-                if not options or (answer := tally.rarest(options, draw)) is None:
+            for options in search.attempts(template):
+                if (answer := tally.rarest(options, draw)) is None:
                     continue
                 groups = search.pick(options[answer])
                 operands = compiler.operands(template, groups)

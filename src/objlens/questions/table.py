@@ -47,17 +47,20 @@ class Bits:
 
     Attributes:
         words: The attribute and value of each bit, in spoken order.
+        bit, name: From such a pair to its bit, and from a bit to its value.
         values: Each attribute's bits, by code.
         attribute: Each attribute's bits together; none for "".
         patterns: Likewise for each choice of attributes that a description may name.
+        patterns_without: Those that leave out one attribute.
     """
 
     def __init__(self, vocabulary: Vocabulary, max_attributes: int) -> None:
         names = sorted(vocabulary.attributes, key=lambda name: WORD_ORDER.get(name, 1))
         self.words = [(name, value) for name in names for value in vocabulary.attributes[name]]
-        bit = {word: 1 << position for position, word in enumerate(self.words)}
+        self.bit = {word: 1 << position for position, word in enumerate(self.words)}
+        self.name = {bit: value for (_, value), bit in self.bit.items()}
         self.values = {
-            name: [bit[name, value] for value in values]
+            name: [self.bit[name, value] for value in values]
             for name, values in vocabulary.attributes.items()
         }
         self.attribute = {"": 0} | {name: sum(bits) for name, bits in self.values.items()}
@@ -66,9 +69,10 @@ class Bits:
             for length in range(min(max_attributes, len(names)) + 1)
             for chosen in combinations(names, length)
         ]
-
-    def name(self, value: int) -> str:
-        return self.words[value.bit_length() - 1][1]
+        self.patterns_without = {
+            banned: [pattern for pattern in self.patterns if not pattern & banned]
+            for banned in self.attribute.values()
+        }
 
     def spell(self, description: int) -> list[tuple[str, str]]:
         return [word for position, word in enumerate(self.words) if description >> position & 1]
@@ -99,6 +103,10 @@ class Table:
     def value(self, one: int, attribute: int) -> int:
         """The value of the object in the set `one`, as a description."""
         return self.objects[one.bit_length() - 1] & attribute
+
+    def alike(self, one: int, attribute: int) -> int:
+        """The objects with the same value as `one`, itself included."""
+        return self.matches[self.objects[one.bit_length() - 1] & attribute]
 
 
 def tables(scenes: Scenes, bits: Bits) -> Iterator[Table]:
