@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import conv2d
 
 
 def scaled(channels: int, width: float) -> int:
@@ -42,6 +43,22 @@ def broadcast(latents: Tensor, side: int) -> Tensor:
     tiles = latents[..., None, None].expand(-1, -1, side, side)
     grid = coordinates(side, latents.device).expand(len(latents), -1, -1, -1)
     return torch.cat([tiles, grid], dim=1).contiguous(memory_format=torch.channels_last)
+
+
+class BroadcastConv(nn.Conv2d):
+    """An unpadded convolution over `broadcast(latents, side)`, which it never builds.
+
+    Every cell holds the same latent, so the kernel's sum acts on it once.
+    """
+
+    def __init__(self, size: int, channels: int, kernel: int, side: int) -> None:
+        super().__init__(size + 2, channels, kernel)
+        self.side = side
+
+    def forward(self, latents: Tensor) -> Tensor:
+        grid = conv2d(coordinates(self.side, latents.device), self.weight[:, -2:], self.bias)
+        shifts = latents @ self.weight[:, :-2].sum(dim=(2, 3)).T
+        return (shifts[:, None, None] + grid.permute(1, 2, 0).contiguous()).permute(0, 3, 1, 2)
 
 
 class Positions(nn.Module):
