@@ -20,7 +20,7 @@ datasets:
   multi_dsprites_80k: {kind: subset, of: multi_dsprites, train: 80000}
   multi_dsprites_160k: {kind: subset, of: multi_dsprites, train: 160000}
 
-# Frozen ViTs. `source` is hf:REPO, timm:NAME or a folder; `revision` pins a hub commit.
+# Frozen image models. `source` is hf:REPO, timm:NAME or a folder; `revision` pins a hub commit.
 backbones:
   dinov2-small:
     source: hf:facebook/dinov2-small
@@ -39,6 +39,7 @@ backbones:
     revision: 25b184bea5538bf5c4c852c79d221195fdd2778d
   mae-large: {source: "hf:facebook/vit-mae-large"}
   clip-base: {source: "hf:openai/clip-vit-base-patch32"}
+  resnet50: {source: "timm:resnetv2_50x1_bit.goog_in21k"}
   dino-small: {source: "timm:vit_small_patch16_224.dino"}
   dinov3-base: {source: "timm:vit_base_patch16_dinov3.lvd1689m"}
   dinov3-large: {source: "timm:vit_large_patch16_dinov3.lvd1689m"}
@@ -52,11 +53,29 @@ text_models:
     source: hf:google-t5/t5-base
     revision: a9723ea7f1b39c1eae772870f3b547bf6ef7e6c1
 
-# The image representations that VQA compares, under the paper's names.
+# The image representations that VQA compares, under the paper's names. What is not given is the
+# paper's value on each data set; see docs/representations.md.
 models:
   DINOv2: {kind: vit, backbone: dinov2-large}
   MAE: {kind: vit, backbone: mae-large, class_token: true}
   CLIP: {kind: vit, backbone: clip-base, class_token: true}
+  VQ-AE: {kind: ldm, latent: vq, path: null} # null downloads the official checkpoint
+  KL-AE: {kind: ldm, latent: kl, path: null}
+  ResNet50: {kind: resnet, backbone: resnet50}
+  # Trained with the VQA head.
+  CNN: {kind: cnn}
+  MultiCNN: {kind: multi_cnn}
+  # Trained on each data set's images.
+  SA: {kind: sa}
+  ResNet SA: {kind: resnet_sa}
+  MONet: {kind: monet}
+  SPACE: {kind: space}
+  STEVE: {kind: steve}
+  DINOSAURv2: {kind: dinosaur, backbone: dinov2-large}
+  VAE: {kind: vae}
+  # In neither paper.
+  Object-DINO slots: {kind: object_dino_slots, backbone: dinov2-large}
+  Ground truth: {kind: ground_truth}
 
 # Ways to find objects; see docs/discovery.md. `backbone` is the method's default. `tested` lists
 # the backbones that its settings are known to suit, with any that differ there; others are flagged.
@@ -130,11 +149,17 @@ studies:
         - multi_dsprites_160k
         - multi_dsprites
         - vqa_v2
-      models: [DINOv2, MAE, CLIP]
+      models:
+        [DINOv2, MAE, CLIP, VQ-AE, KL-AE, ResNet50, CNN, MultiCNN,
+         SA, ResNet SA, MONet, SPACE, STEVE, DINOSAURv2, VAE]
+      exclude:
+        - {datasets: [clevrtex], models: [MONet]}
+        - {datasets: [vqa_v2], models: [CNN, MultiCNN, SA, MONet, SPACE, VAE]}
       baselines: [majority, question-only]
       text_model: t5-base
       depths: [2, 5, 15, 20] # the n of each T-n head
-      seeds: [0]
+      seeds: [0] # of frozen models' heads
+      trained_seeds: [0, 1, 2] # of each trained model, and of its head
       steps: 600000
       batch_size: 128
       learning_rate: 1.0e-4
@@ -142,6 +167,9 @@ studies:
         - {where: {dataset: vqa_v2}, steps: 300000, batch_size: 32}
         - {where: {dataset: vqa_v2, depth: 15}, learning_rate: 5.0e-5}
         - {where: {dataset: vqa_v2, depth: 20}, learning_rate: 1.0e-5}
+    # Both follow `vqa` in their data sets, models and seeds.
+    segmentation: {}
+    probes: {train_images: 10000, test_images: 2000, steps: 6000}
 
   # Both branches on generated scenes, in minutes on a laptop: `make demo`.
   demo:
@@ -179,3 +207,45 @@ studies:
       steps: 1000
       batch_size: 32
       dropout: 0.1
+
+  # Every representation through training, features, probes and a head, at toy size. It shows that
+  # they run; its numbers mean nothing. Generated scenes stand in for the real data sets.
+  smoke:
+    precision: float32
+    datasets:
+      multi_dsprites: {kind: sprites, train: 48, val: 8, test: 16}
+      multi_dsprites_40k: {train: 6}
+      multi_dsprites_80k: {train: 12}
+      multi_dsprites_160k: {train: 24}
+    backbones:
+      clip-base: {source: "timm:vit_base_patch32_clip_quickgelu_224.openai", weights: random}
+      resnet50: {source: "timm:resnet50.a1_in1k"}
+    models:
+      DINOv2: {backbone: dinov2-small, image_size: 56}
+      MAE: {backbone: mae-base, image_size: 48}
+      CLIP: {image_size: 96}
+      VQ-AE: {weights: random, image_size: 48}
+      KL-AE: {weights: random, image_size: 48}
+      ResNet50: {image_size: 96}
+      SA: &toy {image_size: 32, width: 0.25, steps: 20, batch_size: 4, warmup_steps: 0}
+      ResNet SA: {<<: *toy, grid: 8}
+      MONet: *toy
+      SPACE: {<<: *toy, grid: 4, glimpse_size: 8}
+      STEVE: {<<: *toy, slot_size: 32, decoder_blocks: 1, vocabulary: 64}
+      DINOSAURv2:
+        {backbone: dinov2-small, image_size: 56, steps: 20, batch_size: 4, warmup_steps: 0}
+      VAE: *toy
+      Object-DINO slots: {backbone: dinov2-small, image_size: 56}
+    questions: {per_image: 10, max_hops: 0, max_attributes: 1}
+    vqa:
+      datasets: [multi_dsprites]
+      models:
+        [DINOv2, MAE, CLIP, VQ-AE, KL-AE, ResNet50, CNN, MultiCNN,
+         SA, ResNet SA, MONet, SPACE, STEVE, DINOSAURv2, VAE, Object-DINO slots, Ground truth]
+      text_model: t5-small
+      depths: [2]
+      steps: 20
+      batch_size: 16
+      learning_rate: 1.0e-3
+    segmentation: {}
+    probes: {steps: 30, batch_size: 16}

@@ -9,7 +9,8 @@ from objlens import training
 from objlens.config.vqa import Training
 from objlens.errors import InputError
 from objlens.metrics.accuracy import accuracy_by_category
-from objlens.vqa.examples import Examples, shuffled
+from objlens.training import shuffled
+from objlens.vqa.examples import Examples
 from objlens.vqa.fit import answer, fit
 from objlens.vqa.head import Head
 

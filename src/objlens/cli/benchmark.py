@@ -10,6 +10,7 @@ import typer
 
 class Name(StrEnum):
     discovery = "discovery"
+    features = "features"
     questions = "questions"
 
 

@@ -1,13 +1,26 @@
-"""Settings of image representations: the entries of `models:`."""
+"""Settings of image representations: the entries of `models:`.
 
-from dataclasses import dataclass
-from typing import Literal
+A null stands for the paper's value on the data set at hand, which `on` fills in. The models that
+are trained on each data set are in `objlens.config.trained`.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 from objlens.config.base import Section, setting
+from objlens.config.methods import LARGEST_SIZE, HeadChoice
+from objlens.config.trained import SMALL_IMAGE, Domain, TrainedModel
 
 
 @dataclass(frozen=True, kw_only=True)
-class VitModel(Section):
+class ModelSettings(Section):
+    def on(self, domain: Domain) -> Self:
+        """These settings with no null left."""
+        return self
+
+
+@dataclass(frozen=True, kw_only=True)
+class VitModel(ModelSettings):
     """The last tokens of a frozen vision transformer.
 
     Attributes:
@@ -22,4 +35,88 @@ class VitModel(Section):
     class_token: bool = False
 
 
-Model = VitModel
+@dataclass(frozen=True, kw_only=True)
+class Resnet(ModelSettings):
+    """The last feature map of a frozen convolutional network from timm."""
+
+    kind: Literal["resnet"]
+    backbone: str = setting(hashed=False)
+    image_size: int = setting(224, ge=32, le=2048)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ldm(ModelSettings):
+    """The encoder of a latent diffusion autoencoder that shrinks images 16 times.
+
+    Attributes:
+        latent: `kl` for KL-AE, `vq` for VQ-AE.
+        path: The user's own `model.ckpt`. Null downloads the official one.
+        image_size: Null keeps the data set's own.
+    """
+
+    kind: Literal["ldm"]
+    latent: Literal["kl", "vq"]
+    path: str | None = setting(None, hashed=False, min_length=1)
+    weights: Literal["pretrained", "random"] = "pretrained"
+    image_size: int | None = setting(None, ge=16, le=1024)
+
+    def on(self, domain: Domain) -> Self:
+        size = self.image_size or domain.image_size
+        if size % 16:
+            raise ValueError(f"image_size ({size}) must be a multiple of 16")
+        return replace(self, image_size=size)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cnn(ModelSettings):
+    """A small network that is trained with the VQA head.
+
+    Attributes:
+        image_size: Chooses between the two networks of Table 3. Images are resized to it.
+    """
+
+    kind: Literal["cnn"]
+    image_size: Literal[64, 128] | None = None
+
+    def on(self, domain: Domain) -> Self:
+        usual: Literal[64, 128] = 64 if domain.image_size <= SMALL_IMAGE else 128
+        return replace(self, image_size=self.image_size or usual)
+
+    @property
+    def layers(self) -> list[tuple[int, int, int]]:
+        """Each convolution's kernel size, stride and channels. Unpadded, they leave a 4×4 map."""
+        return [(8, 4, 32), *[(4, 2, 64)] * (1 if self.image_size == 64 else 2), (3, 1, 64)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MultiCnn(Cnn):
+    """One such network for each slot."""
+
+    kind: Literal["multi_cnn"]  # type: ignore[assignment]
+    slots: int | None = setting(None, ge=1, le=64)
+
+    def on(self, domain: Domain) -> Self:
+        return replace(super().on(domain), slots=self.slots or domain.slots)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ObjectDinoSlots(ModelSettings, HeadChoice):
+    """A ViT's tokens, pooled over the regions that Object-DINO's heads find. See `HeadChoice`."""
+
+    kind: Literal["object_dino_slots"]
+    backbone: str = setting(hashed=False)
+    image_size: int = setting(224, gt=0, le=LARGEST_SIZE)
+    slots: int | None = setting(None, ge=2, le=64)
+
+    def on(self, domain: Domain) -> Self:
+        return replace(self, slots=self.slots or domain.slots)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroundTruth(ModelSettings):
+    """A token for each object, holding its true properties."""
+
+    kind: Literal["ground_truth"]
+
+
+Model = VitModel | Resnet | Ldm | Cnn | MultiCnn | ObjectDinoSlots | GroundTruth | TrainedModel

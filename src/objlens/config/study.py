@@ -9,6 +9,7 @@ from objlens.config.discovery import DiscoveryGrid
 from objlens.config.methods import Method
 from objlens.config.models import Model
 from objlens.config.questions import QuestionSettings
+from objlens.config.scoring import Probes, Segmentation
 from objlens.config.vqa import VqaGrid
 
 PAPER = "paper"
@@ -32,3 +33,5 @@ class Study(Catalogue):
     discovery: DiscoveryGrid | None = None
     questions: QuestionSettings = field(default_factory=QuestionSettings)
     vqa: VqaGrid | None = None
+    segmentation: Segmentation | None = None
+    probes: Probes | None = None

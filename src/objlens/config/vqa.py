@@ -39,11 +39,32 @@ class Override(Section):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Exclusion(Section):
+    """Models that are not run on some data sets."""
+
+    datasets: tuple[str, ...] = setting(min_length=1)
+    models: tuple[str, ...] = setting(min_length=1)
+
+
+def check_lists(section: Section, *names: str) -> None:
+    """Raise unless each of these lists has distinct entries, and any seeds are usable."""
+    for name in names:
+        entries = getattr(section, name) or ()
+        if name.endswith("seeds") and not all(0 <= seed < 2**32 for seed in entries):
+            raise ValueError(f"{name} must lie between 0 and 4294967295")
+        if len(set(entries)) < len(entries):
+            raise ValueError(f"{name} lists an entry twice, which would count its runs twice")
+
+
+@dataclass(frozen=True, kw_only=True)
 class VqaGrid(Training):
     """One run for each data set, model or baseline, depth and seed.
 
     Attributes:
         depths: The n of each T-n head.
+        seeds: Of the heads on frozen models, and of the question-only baseline.
+        trained_seeds: Of the models that are trained here, each with one head of the same seed.
+            Null takes `seeds`.
         overrides: Later ones win.
     """
 
@@ -53,16 +74,18 @@ class VqaGrid(Training):
     baselines: tuple[Baseline, ...] = ("majority", "question-only")
     depths: tuple[int, ...] = setting((2,), min_length=1)
     seeds: tuple[int, ...] = setting((0,), min_length=1)
+    trained_seeds: tuple[int, ...] | None = setting(None, min_length=1)
+    exclude: tuple[Exclusion, ...] = ()
     overrides: tuple[Override, ...] = ()
 
     def __post_init__(self) -> None:
         if not all(0 < depth <= 100 for depth in self.depths):
             raise ValueError("depths must lie between 1 and 100")
-        if not all(0 <= seed < 2**32 for seed in self.seeds):
-            raise ValueError("seeds must lie between 0 and 4294967295")
-        for name in ("datasets", "models", "baselines", "depths", "seeds"):
-            if len(set(getattr(self, name))) < len(getattr(self, name)):
-                raise ValueError(f"{name} lists an entry twice, which would count its runs twice")
+        check_lists(self, "datasets", "models", "baselines", "depths", "seeds", "trained_seeds")
+
+    def models_on(self, dataset: str) -> list[str]:
+        out = {model for rule in self.exclude if dataset in rule.datasets for model in rule.models}
+        return [model for model in self.models if model not in out]
 
     def training(self, dataset: str, model: str, depth: int) -> Training:
         training = Training(**{field.name: getattr(self, field.name) for field in fields(Training)})

@@ -29,8 +29,10 @@ SETTLED_NS = 2 * 10**9
 Scan = Callable[[Path], tuple[Path, Sequence[Path]]]
 
 
-def identify(name: str, path: str, settings: Any, scan: Scan, key: str = "path") -> Outside:
-    """The data that `datasets.NAME.KEY` points to, known by its content.
+def identify(
+    name: str, path: str, settings: Any, scan: Scan, key: str = "path", section: str = "datasets"
+) -> Outside:
+    """The data that `SECTION.NAME.KEY` points to, known by its content.
 
     Args:
         path: The setting, as the user wrote it.
@@ -42,7 +44,7 @@ def identify(name: str, path: str, settings: Any, scan: Scan, key: str = "path")
     given = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises on an unknown user)
     recorded = _load(manifest)
     if not given.exists():
-        missing = f"datasets.{name}.{key}: {given} does not exist"
+        missing = f"{section}.{name}.{key}: {given} does not exist"
         if "sha256" not in recorded:
             raise InputError(f"{missing}. Correct it in params.yaml, or put the data there.")
         print(f"objlens: {missing}. Planning from {manifest}, its record.", file=sys.stderr)
@@ -52,7 +54,7 @@ def identify(name: str, path: str, settings: Any, scan: Scan, key: str = "path")
         root, files = scan(given)
         content = summarise(files, name)
     except (InputError, OSError) as error:
-        raise InputError(f"datasets.{name}.{key}: {error}") from None
+        raise InputError(f"{section}.{name}.{key}: {error}") from None
     current = {"format_version": FORMAT_VERSION, "dataset": name, "path": path, **content}
     if current != recorded:
         write_text(manifest, json.dumps(current, indent=1) + "\n")

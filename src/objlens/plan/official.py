@@ -12,6 +12,7 @@ OXFORD = "https://thor.robots.ox.ac.uk"
 COCO = "http://images.cocodataset.org"
 VQA = "https://s3.amazonaws.com/cvmlp/vqa/mscoco/vqa"
 DEEPMIND = "https://storage.googleapis.com/multi-object-datasets"
+LDM = "https://ommer-lab.com/files/latent-diffusion"
 LIBRARY = "https://data-download.compute.dtu.dk/multi_object_datasets"
 LOST = "https://raw.githubusercontent.com/valeoai/LOST/fcedbecb644f18358a660ce58c739cc6374feda8"
 
@@ -93,7 +94,13 @@ RELEASES = {
         1,
     ),
     "clevrtex": _alone(Download("clevrtex/clevrtex_full", _CLEVRTEX, 23.5, take="clevrtex_full")),
-    # Sizes of these three are estimates, from their arrays' shapes.
+    # Sizes from here on are estimates, from the shapes of what the files hold.
+    **{
+        f"ldm {name}": _alone(
+            Download(f"ldm/{name}.ckpt", (Remote(f"{LDM}/{name}.zip"),), 1, take="model.ckpt")
+        )
+        for name in ("kl-f16", "vq-f16")
+    },
     "oc_library clevr": _file("oc_library", f"{LIBRARY}/clevr_10-full.hdf5", 7),
     "oc_library clevrtex": _file("oc_library", f"{LIBRARY}/clevrtex-full.hdf5", 4),
     "oc_library multi_dsprites": _file(

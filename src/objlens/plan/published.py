@@ -6,12 +6,17 @@ from typing import Any
 
 from objlens.config.study import PAPER, Study
 from objlens.errors import InputError
-from objlens.plan import discovery, questions, vqa_items
+from objlens.plan import discovery, model_tables, probes, questions, segmentation, vqa, vqa_items
 from objlens.plan.artifact import Artifact, Outside, lineage
 from objlens.plan.item import Measurement, NotInStudyError
-from objlens.plan.vqa import measurements as vqa_measurements
 
-ITEMS = {item.name: item for item in (*vqa_items.ITEMS, *questions.ITEMS, *discovery.ITEMS)}
+ITEMS = {
+    item.name: item
+    for part in (vqa_items, questions, segmentation, probes, model_tables, discovery)
+    for item in part.ITEMS
+}
+# The sections of a study that measure something.
+SECTIONS = {"vqa": vqa, "segmentation": segmentation, "probes": probes, "discovery": discovery}
 FORMS = {"table": (".csv", ".md", ".tex", ".json"), "figure": (".pdf", ".png", ".csv", ".json")}
 SUFFIXES: dict[str, tuple[str, ...]] = {
     "report": (".html",),
@@ -41,13 +46,13 @@ def any_target_pattern() -> str:
 
 def published(study: Study, name: str) -> Artifact:
     """A folder that holds `item.SUFFIX` for each of the name's suffixes."""
-    if study.vqa is None and study.discovery is None:
-        raise InputError(f"the study '{study.name}' has neither a vqa nor a discovery section.")
+    parts = [part for section, part in SECTIONS.items() if getattr(study, section)]
+    if not parts:
+        raise InputError(f"the study '{study.name}' has none of these: {', '.join(SECTIONS)}.")
     if name == "report":
         return _page(study)
     if name == "measurements":
-        vqa = vqa_measurements(study) if study.vqa else []
-        found = [*vqa, *(discovery.measurements(study) if study.discovery else [])]
+        found = [each for part in parts for each in part.measurements(study)]
         return Artifact("measurements", study.name, {"measurements": _entries(found)}, suffix="")
     return _drawing(study, name)
 

@@ -1,13 +1,14 @@
-"""The artifacts of the VQA study: features, text states, trained heads and their scores."""
+"""The artifacts of the VQA study: text states, trained heads and their scores."""
 
-from itertools import product
-
+from objlens.config.models import Cnn
 from objlens.config.study import Study
 from objlens.config.vqa import VqaGrid
-from objlens.plan import datasets, weights
+from objlens.plan import representations, weights
 from objlens.plan.artifact import Artifact
 from objlens.plan.item import Measurement, NotInStudyError
+from objlens.plan.model_protocol import shown
 from objlens.plan.questions import questions
+from objlens.plan.representations import features
 
 
 def grid(study: Study) -> VqaGrid:
@@ -16,16 +17,10 @@ def grid(study: Study) -> VqaGrid:
     return study.vqa
 
 
-def features(study: Study, dataset: str, model: str) -> Artifact:
-    settings = study.models[model]
-    arguments = {
-        **datasets.images(study, dataset),
-        "model": settings,
-        "backbone": weights.backbone(study, settings.backbone),
-        "precision": study.precision,
-    }
-    name = f"{datasets.source(study, dataset)[0]}-{model}"
-    return Artifact("features", name, arguments, modules=(f"objlens.upstream.{settings.kind}",))
+def seeds(study: Study, model: str) -> tuple[int, ...]:
+    """A trained model's seed is also that of its one head."""
+    vqa = grid(study)
+    return (vqa.trained_seeds if representations.is_trained(study, model) else None) or vqa.seeds
 
 
 def text(study: Study, dataset: str) -> Artifact:
@@ -42,18 +37,22 @@ def run(study: Study, dataset: str, model: str, depth: int, seed: int) -> Artifa
     arguments = {
         "questions": questions(study, dataset),
         "text": text(study, dataset),
-        "features": None if model == "question-only" else features(study, dataset, model),
+        "features": None if model == "question-only" else features(study, dataset, model, seed),
         "training": grid(study).training(dataset, model, depth),
         "depth": depth,
         "seed": seed,
         "precision": study.precision,
     }
-    return Artifact("head", f"{dataset}-{model}-T{depth}-seed{seed}", arguments)
+    modules: tuple[str, ...] = ()
+    if isinstance(study.models.get(model), Cnn):
+        arguments["encoder"] = encoder = representations.settings(study, dataset, model)
+        modules = (representations.module(encoder),)
+    return Artifact("head", f"{dataset}-{model}-T{depth}-seed{seed}", arguments, modules=modules)
 
 
 def accuracy(study: Study, dataset: str, model: str, depth: int) -> list[Measurement]:
     """One measurement a seed. `model` may be a baseline; `majority` has no depth or seed."""
-    labels = {"task": "vqa", "dataset": dataset, "model": model}
+    labels = {"task": "vqa", "dataset": shown(study, dataset), "model": model}
     asked = questions(study, dataset)
 
     def scores(answers: Artifact) -> Artifact:
@@ -63,7 +62,7 @@ def accuracy(study: Study, dataset: str, model: str, depth: int) -> list[Measure
     if model == "majority":
         return [Measurement(labels, scores(Artifact("majority", dataset, {"questions": asked})))]
     if model != "question-only":
-        labels |= weights.labels(study, study.models[model].backbone)
+        labels |= representations.labels(study, model)
     if study.text_models[grid(study).text_model].weights == "random":
         labels["weights"] = "random"
     return [
@@ -71,7 +70,7 @@ def accuracy(study: Study, dataset: str, model: str, depth: int) -> list[Measure
             {**labels, "depth": depth, "seed": seed},
             scores(run(study, dataset, model, depth, seed)),
         )
-        for seed in grid(study).seeds
+        for seed in seeds(study, model)
     ]
 
 
@@ -79,7 +78,8 @@ def measurements(study: Study) -> list[Measurement]:
     vqa = grid(study)
     return [
         measurement
-        for dataset, model in product(vqa.datasets, (*vqa.models, *vqa.baselines))
+        for dataset in vqa.datasets
+        for model in (*vqa.models_on(dataset), *vqa.baselines)
         for depth in (vqa.depths[:1] if model == "majority" else vqa.depths)
         for measurement in accuracy(study, dataset, model, depth)
     ]

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from functools import partial
 
-from objlens.config.study import Study
-from objlens.plan import vqa
+from objlens.config.study import PAPER, Study
+from objlens.plan import model_protocol, vqa
 from objlens.plan.item import Drawing, Item, NotInStudyError
+from objlens.plan.selection import whole_scene_sets
 from objlens.plan.vqa_protocol import is_vqa_v2, off_protocol, other_departures, paper_depth
 
 # Table 13 is on whichever entry has the kind vqa_v2.
@@ -25,21 +26,35 @@ def _at_paper_depth(
     """The runs on `datasets` with the head that the paper reports, or the study's nearest."""
     grid, wanted = vqa.grid(study), paper_depth(study, datasets[0])
     depth = min(grid.depths, key=lambda depth: abs(depth - wanted))
-    models = [*grid.models, *baselines]
+    models = {name: [*_rows(study, name), *baselines] for name in datasets}
     changed = [] if depth == wanted else [f"The head is T-{depth}, not T-{wanted}."]
-    changed += [line for name in datasets for line in off_protocol(study, name, models, depth)]
+    changed += [
+        line for name in datasets for line in off_protocol(study, name, models[name], depth)
+    ]
     return Drawing(
         function,
         f"{title}, with a T-{depth} head",
         measurements=tuple(
             measurement
             for dataset in datasets
-            for model in models
+            for model in models[dataset]
             for measurement in vqa.accuracy(study, dataset, model, depth)
         ),
         off_protocol=tuple(dict.fromkeys(changed)),
-        departures=tuple(line for d in datasets for line in other_departures(study, d, models)),
+        departures=tuple(line for d in datasets for line in other_departures(study, d, models[d])),
     )
+
+
+def _rows(study: Study, dataset: str) -> list[str]:
+    """The models in a numbered table or figure. Only other studies may add to the paper's."""
+    models = vqa.grid(study).models_on(dataset)
+    if study.name == PAPER:
+        models = [model for model in models if model in model_protocol.rows(study, dataset)]
+    if not models:
+        raise NotInStudyError(
+            f"it has no model on {dataset}. See studies.{study.name}.vqa.exclude."
+        )
+    return models
 
 
 def _needs(study: Study, datasets: list[str], wanted: str) -> list[str]:
@@ -59,14 +74,14 @@ def _table(number: int, study: Study) -> Drawing:
         _needs(study, [name] if name in vqa.grid(study).datasets else [], f"the data set {name}")
     else:
         name = _vqa_v2(study)[0]
-    return _at_paper_depth(study, "accuracy.table", f"Table {number}. Accuracy on {name}", [name])
+    title = f"Table {number}. Accuracy on {model_protocol.shown(study, name)}"
+    return _at_paper_depth(study, "accuracy.table", title, [name])
 
 
 def _figure2(study: Study) -> Drawing:
     grid = vqa.grid(study)
-    scenes = [name for name in grid.datasets if not is_vqa_v2(study, name)]
     # The paper shows Multi-dSprites at its full size only.
-    whole = [name for name in scenes if getattr(study.datasets[name], "of", None) not in scenes]
+    whole = whole_scene_sets(study, grid.datasets)
     datasets = _needs(study, whole, "a data set of scenes, such as sprites")
     return _at_paper_depth(study, "accuracy.bars", "Figure 2. Accuracy", datasets, grid.baselines)
 
@@ -78,19 +93,19 @@ def _figure4(study: Study) -> Drawing:
 
 def _everything(study: Study) -> Drawing:
     grid = vqa.grid(study)
-    models = [*grid.models, *grid.baselines]
+    models = {name: [*grid.models_on(name), *grid.baselines] for name in grid.datasets}
     changed = (
         line
         for dataset in grid.datasets
         for depth in grid.depths
-        for line in off_protocol(study, dataset, models, depth)
+        for line in off_protocol(study, dataset, models[dataset], depth)
     )
     return Drawing(
         "accuracy.overview",
         "VQA accuracy on unseen images",
         measurements=tuple(vqa.measurements(study)),
         off_protocol=tuple(dict.fromkeys(changed)),
-        departures=tuple(x for d in grid.datasets for x in other_departures(study, d, models)),
+        departures=tuple(x for d in grid.datasets for x in other_departures(study, d, models[d])),
     )
 
 

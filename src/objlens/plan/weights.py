@@ -1,5 +1,6 @@
 """Pretrained models, as arguments of steps."""
 
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +14,11 @@ from objlens.plan.artifact import Artifact, Outside
 def backbone(study: Study, name: str) -> Outside:
     """The entry of `backbones:`; a step receives its `Backbone`."""
     return _weights(name, study.backbones[name], Path.cwd())
+
+
+def architecture(study: Study, name: str) -> Outside:
+    """The same entry without its weights."""
+    return _weights(name, replace(study.backbones[name], weights="random"), Path.cwd())
 
 
 def text_model(study: Study, name: str) -> Outside:

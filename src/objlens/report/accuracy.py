@@ -61,6 +61,10 @@ def _notes(measurements: pd.DataFrame) -> tuple[str, ...]:
     overall = measurements.query("metric == 'accuracy'")
     sizes = overall.groupby("dataset", sort=False)["samples"].first()
     tested = ", ".join(f"{size:,} on {dataset}" for dataset, size in sizes.items())
-    seeds = overall["seed"].nunique()
-    over = "one seed" if seeds == 1 else f"mean of {seeds} seeds"
+    seeds = overall.dropna(subset="seed").groupby("model", sort=False)["seed"].nunique()
+    over = "; ".join(
+        ("one seed" if count == 1 else f"mean of {count} seeds")
+        + (f" for {', '.join(models.index)}" if len(models) < len(seeds) else "")
+        for count, models in seeds.groupby(seeds)
+    )
     return (f"Percent of test questions answered rightly ({tested}); {over}.",)

@@ -1,14 +1,17 @@
 """Train one head. Stores `predicted` (a code for each test question), `curve/` and `weights/`."""
 
+from importlib import import_module
 from pathlib import Path
 
 import torch
 
+from objlens.config.models import Cnn
 from objlens.config.vqa import Training
 from objlens.datasets.questionset import QuestionSet
 from objlens.device import default_device
 from objlens.steps.splits import checked_splits
 from objlens.store import hdf5
+from objlens.store.runs import write_run
 from objlens.vqa.examples import Examples
 from objlens.vqa.fit import answer, fit
 from objlens.vqa.head import Head
@@ -25,7 +28,9 @@ def run(
     seed: int,
     precision: str,
     checkpoint: Path,
+    encoder: Cnn | None = None,
 ) -> None:
+    """With an `encoder`, `features` holds pixels, and the encoder trains with the head."""
     asked, tokens = QuestionSet(questions), None
     splits = checked_splits(asked)
     if features:
@@ -36,13 +41,18 @@ def run(
     examples = Examples(tokens, states, spans, asked.image[:], asked.answer[:])
 
     torch.manual_seed(seed)
+    width, network = None if tokens is None else tokens.shape[-1], None
+    if encoder:
+        network = import_module(f"objlens.upstream.{encoder.kind}").Encoder(encoder)
+        width = network.width
     head = Head(
-        None if tokens is None else tokens.shape[-1],
+        width,
         states.shape[-1],
         len(asked.answers),
         depth,
         training.attention_heads,
         training.dropout,
+        network,
     ).to(default_device())
     curve = fit(
         head, examples, splits, training, seed=seed, precision=precision, checkpoint=checkpoint
@@ -50,7 +60,4 @@ def run(
 
     with hdf5.create(out, "answers") as file:
         file["predicted"] = answer(head, examples, splits["test"], precision)
-        for name in curve[0]:
-            file[f"curve/{name}"] = [point[name] for point in curve]
-        for name, weight in head.state_dict().items():
-            file[f"weights/{name}"] = weight.cpu().numpy()
+        write_run(file, curve, head.state_dict())

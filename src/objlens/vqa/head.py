@@ -20,7 +20,8 @@ class Batch:
     """Questions, each with its image.
 
     Attributes:
-        image: (batch, tokens, width), or None for the question-only baseline.
+        image: (batch, tokens, width); pixels for a head with an `encoder`; or None for the
+            question-only baseline.
         text: (batch, longest, width). What lies in the padding is ignored.
         lengths: (batch,), the real tokens of each question.
     """
@@ -31,6 +32,8 @@ class Batch:
 
 
 class Head(nn.Module):
+    """An `encoder` turns `Batch.image` into tokens, and is trained with the rest."""
+
     def __init__(
         self,
         image_width: int | None,
@@ -39,8 +42,10 @@ class Head(nn.Module):
         depth: int,
         attention_heads: int = 8,
         dropout: float = 0.1,
+        encoder: nn.Module | None = None,
     ) -> None:
         super().__init__()
+        self.encoder = encoder or nn.Identity()
         self.image = nn.Linear(image_width, WIDTH - FLAG) if image_width else None
         self.text = nn.Linear(text_width, WIDTH - FLAG)
         self.dropout = nn.Dropout(dropout)
@@ -59,7 +64,7 @@ class Head(nn.Module):
         size, longest, _ = batch.text.shape
         parts = [self.cls.expand(size, 1, WIDTH)]
         if self.image is not None:
-            parts.append(_flagged(self.dropout(self.image(batch.image)), 0))
+            parts.append(_flagged(self.dropout(self.image(self.encoder(batch.image))), 0))
         text = self.dropout(self.text(batch.text)) + _positions(longest, batch.text.device)
         tokens = torch.cat([*parts, _flagged(text, 1)], dim=1)
         ends = tokens.shape[1] - longest + batch.lengths

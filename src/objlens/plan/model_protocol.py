@@ -1,0 +1,132 @@
+"""The paper's representations (its Appendix B.1), and how a study's differ from them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from objlens.config import trained
+from objlens.config.datasets import Subset
+from objlens.config.models import Cnn, Ldm, Model, MultiCnn, Resnet, VitModel
+from objlens.config.scenes import Sprites
+from objlens.config.study import Study
+from objlens.plan import datasets, representations
+from objlens.plan.artifact import describe
+from objlens.plan.selection import Run
+
+HUB = ("hf:", "timm:")
+# The paper names architectures, not checkpoints. These fit them.
+SOURCES = {
+    "ViT-L/14": ("hf:facebook/dinov2-large", "timm:vit_large_patch14_dinov2.lvd142m"),
+    "ViT-L/16": ("hf:facebook/vit-mae-large", "timm:vit_large_patch16_224.mae"),
+    "ViT-B/32": (
+        "hf:openai/clip-vit-base-patch32",
+        "timm:vit_base_patch32_clip_quickgelu_224.openai",
+    ),
+    "ResNet50": ("timm:resnetv2_50x1_bit.goog_in21k",),
+}
+# The rows of its tables, in order. A `backbone` here is a key of SOURCES.
+MODELS: dict[str, Model] = {
+    "DINOv2": VitModel(kind="vit", backbone="ViT-L/14"),
+    "MAE": VitModel(kind="vit", backbone="ViT-L/16", class_token=True),
+    "CLIP": VitModel(kind="vit", backbone="ViT-B/32", class_token=True),
+    "VQ-AE": Ldm(kind="ldm", latent="vq"),
+    "KL-AE": Ldm(kind="ldm", latent="kl"),
+    "ResNet50": Resnet(kind="resnet", backbone="ResNet50"),
+    "CNN": Cnn(kind="cnn"),
+    "MultiCNN": MultiCnn(kind="multi_cnn"),
+    "SA": trained.Sa(kind="sa"),
+    "ResNet SA": trained.ResnetSa(kind="resnet_sa"),
+    "MONet": trained.Monet(kind="monet"),
+    "SPACE": trained.Space(kind="space"),
+    "STEVE": trained.Steve(kind="steve"),
+    "DINOSAURv2": trained.Dinosaur(kind="dinosaur", backbone="ViT-L/14"),
+    "VAE": trained.Vae(kind="vae"),
+}
+LEFT_OUT = {"clevrtex": {"MONet"}, "vqa_v2": {"CNN", "MultiCNN", "SA", "MONet", "SPACE", "VAE"}}
+TRAINED_SEEDS = 3
+DATASETS = ("clevr6", "clevrtex", "multi_dsprites", "vqa_v2")
+
+# What differs whatever the settings. docs/representations.md gives the reasons.
+ALWAYS = {
+    "space": "{} has a token for each of its cells (64); the paper's text says 69.",
+    "dinosaur": "{} trains on stored tokens, taken after the ViT's final norm and never flipped.",
+}
+
+
+def rows(study: Study, dataset: str) -> list[str]:
+    """The models that the paper runs on this data set, or on the one it stands in for."""
+    parent, entry = datasets.source(study, dataset)
+    original = parent if isinstance(entry, Sprites) else getattr(entry, "dataset", entry.kind)
+    return [model for model in MODELS if model not in LEFT_OUT.get(original, ())]
+
+
+def shown(study: Study, dataset: str) -> str:
+    """A data set's name in results. Generated scenes never pass under a real set's name."""
+    parent, entry = datasets.source(study, dataset)
+    borrowed = parent in DATASETS or (
+        isinstance(study.datasets[dataset], Subset) and dataset.startswith(DATASETS)
+    )
+    return f"{dataset} (stand-in)" if isinstance(entry, Sprites) and borrowed else dataset
+
+
+def off_protocol(study: Study, dataset: str, name: str) -> Iterator[str]:
+    """The settings of a model that differ from the paper's on this data set."""
+    if representations.labels(study, name).get("weights") == "random":
+        yield f"{name} has random weights."
+    if name not in MODELS:
+        return
+    ours: Any = representations.settings(study, dataset, name)
+    papers: Any = MODELS[name]
+    if ours.kind != papers.kind:
+        yield f"{name} is of the kind {ours.kind}, not {papers.kind}."
+        return
+    if hasattr(ours, "backbone"):
+        source, sources = study.backbones[ours.backbone].source, SOURCES[papers.backbone]
+        if source.startswith(HUB) and source not in sources:
+            yield f"{name} is {'on ' * (ours.kind == 'dinosaur')}{source}, not {sources[0]}."
+
+    where = representations.domain(study, dataset)
+    try:
+        usual = describe(papers.on(where))
+    except ValueError:
+        yield f"{name} is adapted to {where.image_size} px, which the paper's cannot take."
+        usual = describe(replace(papers, image_size=128).on(where))
+    for key, value in describe(ours).items():
+        if value == usual[key] or key == "weights":
+            continue
+        if key == "image_size":
+            yield f"{name} sees {value} px, not {usual[key]}."
+        elif key == "class_token":
+            yield f"{name} {'keeps' if value else 'drops'} its class token."
+        else:
+            yield f"{name}.{key} is {show(value)}, not {show(usual[key])}."
+
+
+def other_departures(study: Study, name: str) -> Iterator[str]:
+    """What no setting removes, and weights that cannot be verified."""
+    entry = study.models[name]
+    if name not in MODELS:
+        return
+    if entry.kind in ALWAYS:
+        yield ALWAYS[entry.kind].format(name)
+    if hasattr(entry, "backbone") and not study.backbones[entry.backbone].source.startswith(HUB):
+        yield f"{name} comes from a local folder, not verified as the paper's weights."
+    if isinstance(entry, Ldm) and entry.path and entry.weights != "random":
+        yield f"{name} comes from a local file, not verified as the paper's weights."
+
+
+def of_runs(study: Study, runs: Sequence[Run]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """A drawing's `off_protocol` and `departures`, as far as its data sets and models go."""
+    changed, found = [], []
+    for dataset, model in dict.fromkeys(run[:2] for run in runs):
+        changed += off_protocol(study, dataset, model)
+        found += [*datasets.departures(study, dataset), *other_departures(study, model)]
+        if model not in rows(study, dataset):
+            found.append(f"The paper has no {model} on {dataset}.")
+    return tuple(dict.fromkeys(changed)), tuple(dict.fromkeys(found))
+
+
+def show(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(value)}]"
+    return f"{value:,}" if isinstance(value, int | float) else str(value)

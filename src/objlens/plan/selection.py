@@ -1,0 +1,53 @@
+"""The runs that a study's `segmentation:` or `probes:` section asks for."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from objlens.config.models import Model
+from objlens.config.scoring import Selection
+from objlens.config.study import Study
+from objlens.errors import InputError
+from objlens.plan import representations
+from objlens.plan.item import NotInStudyError
+
+
+class Run(NamedTuple):
+    """`seed` is None for a frozen model."""
+
+    dataset: str
+    model: str
+    seed: int | None
+
+
+def whole_scene_sets(study: Study, names: tuple[str, ...]) -> list[str]:
+    """Those with known objects, less subsets of others among them."""
+    scenes = [name for name in names if not representations.domain(study, name).photographs]
+    return [name for name in scenes if getattr(study.datasets[name], "of", None) not in scenes]
+
+
+def selected(study: Study, section: str, suits: Callable[[Model], bool]) -> list[Run]:
+    """Each data set, model and seed. A model that the section names itself must suit it."""
+    chosen: Selection | None = getattr(study, section)
+    place, vqa = f"studies.{study.name}.{section}", study.vqa
+    if chosen is None:
+        raise NotInStudyError(f"the study '{study.name}' has no {section} section. Add one.")
+    if vqa is None and not (chosen.datasets and chosen.models):
+        raise InputError(f"{place} has no vqa section to follow. Give it datasets and models.")
+    for name in chosen.datasets or ():
+        if representations.domain(study, name).photographs:
+            raise InputError(f"{place}.datasets: {name} has no scenes to score against. Remove it.")
+    for name in chosen.models or ():
+        if not suits(study.models[name]):
+            raise InputError(f"{place}.models: {name} has no such score. Remove it.")
+
+    seeds = chosen.seeds or ((vqa.trained_seeds or vqa.seeds) if vqa else (0,))
+    runs = [
+        Run(dataset, model, seed)
+        for dataset in chosen.datasets or whole_scene_sets(study, vqa.datasets if vqa else ())
+        for model in chosen.models or (vqa.models_on(dataset) if vqa else ())
+        if suits(study.models[model])
+        for seed in (seeds if representations.is_trained(study, model) else [None])
+    ]
+    if not runs:
+        raise NotInStudyError(f"{place} finds nothing to score. Give it datasets and models.")
+    return runs

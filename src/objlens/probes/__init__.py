@@ -1,0 +1,1 @@
+"""Property probes: predicting what objects are from a representation's tokens."""

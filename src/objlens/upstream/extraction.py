@@ -1,0 +1,82 @@
+"""Storing a data set's features: `tokens`, (images, tokens, width) float16, in the set's order."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader
+
+from objlens.device import autocast
+from objlens.errors import InputError
+from objlens.progress import progress
+from objlens.store import hdf5
+
+BATCH_SIZE = 32
+
+# Given rows of a data set, a model's inputs on the CPU. It may run in a loader's worker.
+Reader = Callable[[list[int]], Tensor]
+
+
+def batches(
+    read: Reader, rows: Sequence[int], device: torch.device, threads: int
+) -> Iterator[Tensor]:
+    """The inputs of `rows`, in order. Beside a GPU, the other threads read ahead."""
+
+    def attempt(batch: list[int]) -> Tensor | InputError:
+        try:
+            return read(batch)
+        except InputError as error:  # raised in a worker, it would come back with a traceback
+            return error
+
+    workers = threads - 1 if device.type == "cuda" else 0
+    loader = DataLoader(
+        rows,  # type: ignore[arg-type, var-annotated]
+        BATCH_SIZE,
+        collate_fn=attempt,
+        num_workers=workers,
+        multiprocessing_context="fork" if workers else None,
+    )
+    for inputs in loader:
+        if isinstance(inputs, InputError):
+            raise inputs
+        yield inputs
+
+
+def write_features(
+    out: Path,
+    images: int,
+    read: Reader,
+    encode: Callable[[Tensor], Tensor],
+    *,
+    device: torch.device,
+    precision: str,
+    threads: int,
+) -> None:
+    """Encode rows 0 to `images`, holding no more than a few batches at a time."""
+    with hdf5.create(out, "features") as file, progress("features", total=images) as bar:
+        done = 0
+
+        def write(tokens: Tensor) -> None:
+            nonlocal done
+            if not tokens.isfinite().all():
+                raise InputError(
+                    f"The features of images {done} to {done + len(tokens) - 1} are not finite in "
+                    "float16. Check the model's weights."
+                )
+            if not done:
+                hdf5.reserve(file, "tokens", (images, *tokens.shape[1:]), "float16")
+            file["tokens"][done : done + len(tokens)] = tokens.numpy()
+            done += len(tokens)
+            bar.update(len(tokens))
+
+        waiting = None
+        for inputs in batches(read, range(images), device, threads):
+            with torch.no_grad(), autocast(device, precision):
+                tokens = encode(inputs).half()
+            # A GPU works on this batch while the one before is written.
+            if waiting is not None:
+                write(waiting)
+            waiting = tokens.cpu()
+        if waiting is not None:
+            write(waiting)
