@@ -3,7 +3,7 @@ values:
   size:
     large: [large, big]
     small: [small, tiny]
-    medium: [medium, medium-sized]
+    medium: [medium-sized]
   material:
     metal: [metal, metallic, shiny]
     rubber: [rubber, matte]
