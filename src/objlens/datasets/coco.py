@@ -31,13 +31,16 @@ def files(settings: Coco, root: Path) -> list[Path]:
 
 
 def write(settings: Coco, root: Path, out: Path, only: Path | None = None) -> None:
-    """
+    """Store the images that have an object.
+
     Args:
         only: The list that `settings.only` names.
     """
     root = locate(settings, root)
     instances, folder = _parts(settings, root)
-    truth = read_truth(instances, only)
+    truth = read_truth(instances)
+    if only is not None:
+        truth = keep_listed(truth, only, instances)
     remedy = "Complete the folder, or list the images to use in a file, and name it in `only`."
     require_files(folder, [name for name, boxes in truth.items() if boxes], remedy)
     prefix = folder.relative_to(root).as_posix()
@@ -45,12 +48,8 @@ def write(settings: Coco, root: Path, out: Path, only: Path | None = None) -> No
     write_boxed_photographs(out, named, settings.split)
 
 
-def read_truth(instances: Path, only: Path | None = None) -> dict[str, list[Box]]:
-    """Each image's boxes, by file name. No image is read.
-
-    Args:
-        only: A text file that lists the images to keep, with or without their folder.
-    """
+def read_truth(instances: Path) -> dict[str, list[Box]]:
+    """Each image's boxes, by file name. No image is read."""
     from pycocotools.coco import COCO
 
     coco = COCO()
@@ -79,17 +78,18 @@ def read_truth(instances: Path, only: Path | None = None) -> dict[str, list[Box]
             f"{instances}: annotations belong to the image id {min(strays, key=str)!r}, which is "
             "not under `images`. Add the image, or remove them."
         )
-    return truth if only is None else _listed(truth, only, instances)
+    return truth
 
 
-def _listed(truth: dict[str, list[Box]], only: Path, instances: Path) -> dict[str, list[Box]]:
+def keep_listed(truth: dict[str, list[Box]], only: Path, source: Path) -> dict[str, list[Box]]:
+    """The images that the text file `only` names, with or without their folder."""
     lines = [line.replace("\\", "/") for line in read_lines(only)]
     names = [line if line in truth else PurePosixPath(line).name for line in lines]
     if not names:
         raise InputError(f"{only} lists no image. It should hold one file name a line.")
     if unknown := [name for name in names if name not in truth]:
         raise InputError(
-            f"{len(unknown)} of the {len(names)} images in {only} are not in {instances}, such "
+            f"{len(unknown)} of the {len(names)} images in {only} are not in {source}, such "
             f"as {unknown[0]}. The list must be of the same split; COCO20k's is train2014."
         )
     return {name: truth[name] for name in names}

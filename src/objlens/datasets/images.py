@@ -142,22 +142,25 @@ def _to_rgb(image: Image.Image) -> Image.Image:
 
 
 def _to_eight_bits(image: Image.Image) -> Image.Image:
-    """Scale deep grey values, which Pillow would clip.
-
-    White is the top of the narrowest usual range that holds the values: cameras put 10 to 14 bits
-    in a 16-bit file. Values that fit none are stretched from the lowest to the highest.
-    """
+    """Scale deep grey values, which Pillow would clip. An unusual range is stretched to fit."""
     values = np.array(image, np.float32)
     finite = np.isfinite(values)
     low = float(values.min(where=finite, initial=np.inf))
     high = float(values.max(where=finite, initial=-np.inf))
-    whites = ([1] if image.mode == "F" else []) + [2**bits - 1 for bits in (8, 10, 12, 14, 16)]
-    # Resampling leaves floats a little outside their range.
-    slack = 0.1 if image.mode == "F" else 0
-    fitting = [top for top in whites if high <= top * (1 + slack)][:1]
-    if fitting and low >= -slack * fitting[0]:
-        low, high = 0, fitting[0]
+    if white := _white(low, high, floats=image.mode == "F"):
+        low, high = 0, white
     values -= low
     values *= 255 / ((high - low) or 1)
     np.nan_to_num(values, copy=False)
     return Image.fromarray(values.clip(0, 255, out=values).round(out=values).astype(np.uint8))
+
+
+def _white(low: float, high: float, floats: bool) -> int | None:
+    """The top of the usual range, from 0, that values from `low` to `high` belong to."""
+    if not floats:
+        # The narrowest that holds them: cameras put 10 to 14 bits in a 16-bit file.
+        tops = (2**bits - 1 for bits in (8, 10, 12, 14, 16))
+        return next((top for top in tops if low >= 0 and high <= top), None)
+    # Resampling leaves floats a little outside their range. Depths in metres reach neither top.
+    fitting = (top for top in (1, 255, 65535) if top / 4 <= high <= top * 1.1)
+    return next(fitting, None) if low >= -0.1 * high else None

@@ -10,25 +10,26 @@ from objlens.datasets.imageset import Box, write_boxed_photographs
 from objlens.datasets.layout import find_below, read_lines, require_files
 from objlens.errors import InputError, nearest
 
+PARTS = ("Annotations", "ImageSets", "JPEGImages")
 LAYOUT = "A VOC year's folder holds Annotations/, ImageSets/Main/ and JPEGImages/."
 
 
 def locate(settings: Voc, root: Path) -> Path:
     """The year's folder, from itself, a folder in it, `VOCdevkit` or that one's parent."""
-    return year_folder(root, settings.year)
+    if folder := find_year(root, settings.year):
+        return folder
+    raise InputError(f"{root} holds no VOC{settings.year} folder. {LAYOUT}")
 
 
-def year_folder(root: Path, year: int | None = None) -> Path:
+def find_year(root: Path, year: int | None = None) -> Path | None:
     """With no year, the only one there is."""
-    for folder in (root, root.parent) if root.name in {"Annotations", "JPEGImages"} else (root,):
+    for folder in (root, root.parent) if root.name in PARTS else (root,):
         if _is_year(folder):
             name = folder.resolve().name
             if year and name in {"VOC2007", "VOC2012"} - {f"VOC{year}"}:
                 raise InputError(f"{folder} is {name}, not VOC{year}. Correct `year` or `path`.")
             return folder
-    if found := find_below(root, f"VOC{year or '*'}", _is_year):
-        return found
-    raise InputError(f"{root} holds no VOC{year or ''} folder. {LAYOUT}")
+    return find_below(root, f"VOC{year or '*'}", _is_year, depth=2)
 
 
 def files(settings: Voc, root: Path) -> list[Path]:

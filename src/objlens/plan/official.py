@@ -14,7 +14,18 @@ VQA = "https://s3.amazonaws.com/cvmlp/vqa/mscoco/vqa"
 DEEPMIND = "https://storage.googleapis.com/multi-object-datasets"
 LIBRARY = "https://data-download.compute.dtu.dk/multi_object_datasets"
 LOST = "https://raw.githubusercontent.com/valeoai/LOST/fcedbecb644f18358a660ce58c739cc6374feda8"
+CLEVR = "https://dl.fbaipublicfiles.com/clevr"
 
+# The MD5 sums below are those that torchvision checks. These, of COCO's images and of each year's
+# annotations, are those that TensorFlow Datasets checks.
+COCO_ARCHIVES = {
+    "train2014": (13.5, "ede4087e640bddba550e090eae701092534b554b42b05ac33f0300b984b31775"),
+    "val2014": (6.6, "fe9be816052049c34717e077d9e34aa60814a55679f804cd043e3cbee3b9fde0"),
+    "train2017": (19.3, "69a8bb58ea5f8f99d24875f21416de2e9ded3178e903f1f7603e283b9e06d929"),
+    "val2017": (0.8, "4f7e2ccb2866ec5041993c9cf2a952bbed69647b115d0f74da7ce8f4bef82f05"),
+    "2014": (0.25, "031296bbc80c45a1d1f76bf9a90ead27e94e99ec629208449507a4917a3bf009"),
+    "2017": (0.25, "113a836d90195ee1f884e704da6304dfaaecff1f023f49b6ca93c4aaae470268"),
+}
 COCO20K_SHA256 = "74637e9b4f93f2ebef9b1f664aff53edd1f41ef08dad97bd22ce8e455052b335"
 
 
@@ -45,14 +56,16 @@ def _file(folder: str, url: str, gigabytes: float, checksum: str | None = None) 
 
 
 def _coco_images(split: str) -> Download:
-    gigabytes = {"train2014": 13, "val2014": 6, "train2017": 18, "val2017": 1}[split]
-    return _single(f"coco/{split}", f"{COCO}/zips/{split}.zip", gigabytes)
+    gigabytes, sha256 = COCO_ARCHIVES[split]
+    return _single(f"coco/{split}", f"{COCO}/zips/{split}.zip", gigabytes, f"sha256:{sha256}")
 
 
 def _coco(split: str) -> Official:
+    """Each year's annotations get a folder of their own, since a download is never added to."""
     year = split[-4:]
-    remote = Remote(f"{COCO}/annotations/annotations_trainval{year}.zip")
-    annotations = Download(f"coco/annotations{year}", (remote,), 0.25, take="annotations")
+    gigabytes, sha256 = COCO_ARCHIVES[year]
+    remote = Remote(f"{COCO}/annotations/annotations_trainval{year}.zip", f"sha256:{sha256}")
+    annotations = Download(f"coco/annotations{year}", (remote,), gigabytes, take="annotations")
     return Official("coco", (_coco_images(split), annotations))
 
 
@@ -82,7 +95,12 @@ RELEASES = {
         ),
     ),
     "clevr": _alone(
-        _single("clevr/CLEVR_v1.0", "https://dl.fbaipublicfiles.com/clevr/CLEVR_v1.0.zip", 18)
+        _single(
+            "clevr/CLEVR_v1.0",
+            f"{CLEVR}/CLEVR_v1.0.zip",
+            19,
+            "md5:b11922020e72d0cd9154779b2d3d07d2",
+        )
     ),
     "clevr_with_masks": _file(
         "clevr_with_masks", f"{DEEPMIND}/clevr_with_masks/clevr_with_masks_train.tfrecords", 10.5
@@ -110,10 +128,10 @@ def release(key: str) -> Outside:
 
 
 def receipt(download: Download) -> Artifact:
-    """The small file that stands for a download, so that Snakemake never deletes the data.
-
-    It lies in the data set's folder, so that it goes when the user deletes that.
-    """
-    folder, *_, name = Path(download.target).parts
+    """The small file that stands for a download, so that Snakemake never deletes the data."""
     arguments = {"download": download, "folder": Outside(None, DOWNLOADS)}
-    return Artifact("download", name, arguments, ".json", root=(DOWNLOADS / folder).as_posix())
+    artifact = Artifact("download", download.target, arguments, ".json", root="data")
+    # The user has deleted the data, so a job that needs it should fetch it again.
+    if not (DOWNLOADS / download.target).exists():
+        artifact.path.unlink(missing_ok=True)
+    return artifact

@@ -8,7 +8,8 @@ from objlens.datasets.layout import require
 
 
 def run(out: Path, settings: Dataset, root: Path | None, **extras: Path) -> None:
-    """
+    """Write the image set.
+
     Args:
         root: Where the data lies; None if it is generated.
         extras: Further files that one kind of reader takes.
