@@ -1,4 +1,4 @@
-"""Data sets: downloaded on the submitting host unless a path is set, then stored in one form."""
+"""Data sets: downloaded on the submitting host unless a path is set, then stored."""
 
 
 # The output is a receipt. The data, in data/downloads, is not Snakemake's to delete.

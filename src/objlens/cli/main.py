@@ -2,7 +2,7 @@
 
 import typer
 
-from objlens.cli import benchmark, discover, questions
+from objlens.cli import benchmark, discover, questions, score
 from objlens.errors import exit_on_bad_input
 
 app = typer.Typer(
@@ -14,6 +14,7 @@ app = typer.Typer(
 )
 app.command()(discover.discover)
 app.command()(benchmark.benchmark)
+app.add_typer(score.app, name="score")
 app.add_typer(questions.app, name="questions")
 
 
