@@ -155,10 +155,8 @@ def read(text, attributes):
         text = re.sub(pattern, f"relate:{name}", text)
     text = text.replace("and relate:", "AND relate:")
     compared = re.search(r"(?:match in|same|share its) (\w+)", text)
-    if (
-        not (compared and re.match(r"(is|are|do|does|compare) the (?!scene)", text))
-        or "count of" in text
-    ):
+    about_two = re.match(r"(is|are|do|does|compare) the (?!scene|count)", text)
+    if not (compared and about_two):
         compared = None
         text = re.sub(r"the same (\w+) as", r"same:\1", text)
         text = re.sub(r"share its (\w+)", r"same:\1 it", text)

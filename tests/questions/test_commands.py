@@ -108,7 +108,7 @@ def test_any_workers_or_shards_give_the_same_questions(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_scenes_as_windows_saves_and_people_type_them(scenes, encoding):
     clean = generated(scenes, per_image=5)
-    text = json.dumps({"scenes": SCENES}, indent=2).replace('"red"', '"Red "', 1)
+    text = json.dumps({"scenes": SCENES}, indent=2).replace('"red"', '"Ｒed "', 1)
     scenes.write_text(text.replace('index": 3', 'index": "3"'), encoding=encoding, newline="\r\n")
     assert generated(scenes, per_image=5) == clean
 
@@ -130,6 +130,8 @@ def changed(**fields):
         (changed(image_index=1.5), "whole number"),
         (changed(objects=None), "needs a list of objects"),
         (changed(objects=[{"shape": "cube"}] * 101), "the limit is 100"),
+        (changed(objects=[{"shape": "cube."}]), "without punctuation"),
+        (changed(rotation=float("nan")), "not valid JSON.*NaN"),
         (changed(objects=[{"shape": 2}]), "must be a short name"),
         (changed(objects=[{"shape": "cube"}]), "one list for each of the 1 objects"),
         (changed(objects=[{"shape": "cube"}] * len(SCENES[1]["objects"])), "some objects have"),

@@ -2,9 +2,12 @@
 
 import codecs
 import json
+import re
+import unicodedata
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -22,6 +25,7 @@ MAX_NAMES = 255  # the values of one attribute
 MAX_RELATIONS = 16
 MAX_RECORD_BYTES = 10_000_000
 MAX_DEPTH = 200
+NAME = re.compile(r"[^.,;:?!]{1,100}")  # it goes into sentences
 
 
 class Picture(NamedTuple):
@@ -159,8 +163,8 @@ def _objects(record: dict[str, Any]) -> list[dict[str, str]]:
         if not given:
             raise ValueError(f"an object has none of {', '.join(ATTRIBUTES)}")
         for name, value in given.items():
-            if not isinstance(value, str) or not 0 < len(value.strip()) <= 100:
-                raise ValueError(f"an object's {name} must be a short name, not {value!r:.40}")
+            if not isinstance(value, str) or not NAME.fullmatch(_word(value)):
+                raise ValueError(f"{name} must be a short name without punctuation: {value!r:.40}")
         objects.append({name: _word(value) for name, value in given.items()})
     return objects
 
@@ -214,9 +218,10 @@ def _whole(value: Any) -> int | None:
     return int(value) if type(value) in (int, float) and value == int(value) else None
 
 
+@lru_cache(maxsize=1000)
 def _word(text: str) -> str:
     """Names are read without regard to case or spacing: "Red " is not a second red."""
-    return " ".join(text.lower().split())
+    return " ".join(unicodedata.normalize("NFKC", text).lower().split())
 
 
 def _records(path: Path, key: str) -> Iterator[dict[str, Any]]:
@@ -234,9 +239,12 @@ def _records(path: Path, key: str) -> Iterator[dict[str, Any]]:
                 found, source.size, source.depth = True, 0, 0
                 yield record
         except (ijson.JSONError, UnicodeError) as error:
-            cause = str(error).splitlines()[0].rstrip(".")
+            # The parser's first two lines are the fault and the text around it.
+            cause = " ".join(" near: ".join(str(error).splitlines()[:2]).split()).removesuffix(
+                " near:"
+            )
             raise InputError(
-                f"{path} is not valid JSON ({cause}). Save or download it again, as UTF-8."
+                f"{path} is not valid JSON ({cause}). Correct it, or download it again."
             ) from None
     if not found:
         raise InputError(
