@@ -21,6 +21,16 @@ Normalisation = tuple[Sequence[float], Sequence[float]]
 IMAGENET: Normalisation = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 CLIP: Normalisation = ((0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711))
 
+_LOAD_ERRORS = (
+    EOFError,
+    OSError,
+    pickle.UnpicklingError,
+    RuntimeError,
+    SafetensorError,
+    TypeError,
+    ValueError,
+)
+
 
 def build(backbone: Backbone) -> tuple[nn.Module, Normalisation]:
     """The image encoder, in float32 on the CPU, and the normalisation it was trained with."""
@@ -32,12 +42,13 @@ def build(backbone: Backbone) -> tuple[nn.Module, Normalisation]:
             if folder is None or backbone.source.startswith("timm:") or "architecture" in config:
                 return _timm(backbone, folder)
             return _transformers(backbone, folder, config.get("model_type"))
-        except pickle.UnpicklingError:
-            raise InputError(
-                f"The checkpoint in {folder} is damaged or holds more than tensors, so it was not "
-                "loaded. Save the weights as model.safetensors."
-            ) from None
-        except (OSError, EOFError, RuntimeError, SafetensorError, TypeError, ValueError) as error:
+        except _LOAD_ERRORS as error:
+            # timm wraps the restricted loader's refusal in a RuntimeError.
+            if pickle.UnpicklingError in (type(error), type(error.__cause__)):
+                raise InputError(
+                    f"The checkpoint in {folder} is damaged or holds more than tensors, so it was "
+                    "not loaded. Save the weights as model.safetensors."
+                ) from None
             cause = " ".join(str(error).split())[:300]
             raise InputError(
                 f"Cannot load {backbone.source} as a ViT: {cause}. Check that it is a plain ViT "

@@ -149,17 +149,23 @@ class ViT:
         """Run the model, pass on what each wanted layer attends with, and stop after the last."""
         if not wanted:
             return
+        begun: list[int] = []
+        fault = "its layers do not each call fused attention once"
 
         def on_attention(layer: int, q: Tensor, k: Tensor, v: Tensor, scale: float) -> None:
+            if begun != list(range(layer + 1)):
+                raise unreadable(self.module, self.name, fault)
             if layer in wanted:
                 self._check_count(v.shape[2], pixels)
                 callback(layer, q, k, v, scale)
             if layer == max(wanted):
                 raise _Enough
 
-        with suppress(_Enough), _AttentionWatcher(on_attention):
+        with ExitStack() as hooks, suppress(_Enough), _AttentionWatcher(on_attention):
+            for layer, (tap, _) in enumerate(self._anatomy.taps):
+                hooks.enter_context(tap.register_forward_hook(lambda *_, n=layer: begun.append(n)))
             self.tokens(pixels)
-            raise unreadable(self.module, self.name, "its layers do not use fused attention")
+            raise unreadable(self.module, self.name, fault)
 
     def _check_count(self, tokens: int, pixels: Tensor) -> None:
         rows, columns = self.grid(pixels)
