@@ -214,9 +214,6 @@ studies:
     precision: float32
     datasets:
       multi_dsprites: {kind: sprites, train: 48, val: 8, test: 16}
-      multi_dsprites_40k: {train: 6}
-      multi_dsprites_80k: {train: 12}
-      multi_dsprites_160k: {train: 24}
     backbones:
       clip-base: {source: "timm:vit_base_patch32_clip_quickgelu_224.openai", weights: random}
       resnet50: {source: "timm:resnet50.a1_in1k"}
@@ -244,8 +241,9 @@ studies:
          SA, ResNet SA, MONet, SPACE, STEVE, DINOSAURv2, VAE, Object-DINO slots, Ground truth]
       text_model: t5-small
       depths: [2]
-      steps: 20
+      steps: 120
       batch_size: 16
       learning_rate: 1.0e-3
+      dropout: 0.0
     segmentation: {}
-    probes: {steps: 30, batch_size: 16}
+    probes: {steps: 100, batch_size: 16, learning_rate: 5.0e-3}

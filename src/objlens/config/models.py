@@ -82,11 +82,6 @@ class Cnn(ModelSettings):
         usual: Literal[64, 128] = 64 if domain.image_size <= SMALL_IMAGE else 128
         return replace(self, image_size=self.image_size or usual)
 
-    @property
-    def layers(self) -> list[tuple[int, int, int]]:
-        """Each convolution's kernel size, stride and channels. Unpadded, they leave a 4×4 map."""
-        return [(8, 4, 32), *[(4, 2, 64)] * (1 if self.image_size == 64 else 2), (3, 1, 64)]
-
 
 @dataclass(frozen=True, kw_only=True)
 class MultiCnn(Cnn):

@@ -1,6 +1,6 @@
 """The paper's representations (its Appendix B.1), and how a study's differ from them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -91,6 +91,7 @@ def off_protocol(study: Study, dataset: str, name: str) -> Iterator[str]:
     except ValueError:
         yield f"{name} is adapted to {where.image_size} px, which the paper's cannot take."
         usual = describe(replace(papers, image_size=128).on(where))
+    others = []
     for key, value in describe(ours).items():
         if value == usual[key] or key == "weights":
             continue
@@ -99,7 +100,9 @@ def off_protocol(study: Study, dataset: str, name: str) -> Iterator[str]:
         elif key == "class_token":
             yield f"{name} {'keeps' if value else 'drops'} its class token."
         else:
-            yield f"{name}.{key} is {show(value)}, not {show(usual[key])}."
+            others.append(f"{key} {show(value)}, not {show(usual[key])}")
+    if others:
+        yield f"{name} has {'; '.join(others)}."
 
 
 def other_departures(study: Study, name: str) -> Iterator[str]:
@@ -113,6 +116,12 @@ def other_departures(study: Study, name: str) -> Iterator[str]:
         yield f"{name} comes from a local folder, not verified as the paper's weights."
     if isinstance(entry, Ldm) and entry.path and entry.weights != "random":
         yield f"{name} comes from a local file, not verified as the paper's weights."
+
+
+def too_few_seeds(seeds: Iterable[int | None]) -> Iterator[str]:
+    """Given the seeds of trained models' runs, and None for any frozen model's."""
+    if 0 < (count := len(set(seeds) - {None})) < TRAINED_SEEDS:
+        yield f"Trained models have {count} of the {TRAINED_SEEDS} seeds."
 
 
 def of_runs(study: Study, runs: Sequence[Run]) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -11,7 +11,7 @@ from objlens.errors import InputError
 from objlens.plan import datasets, model_protocol, representations, vqa, vqa_protocol
 from objlens.plan.artifact import Artifact
 from objlens.plan.item import Drawing, Item, Measurement
-from objlens.plan.selection import Run, selected
+from objlens.plan.selection import Run, needed, selected
 
 
 def scores(study: Study, run: Run) -> Measurement:
@@ -63,9 +63,9 @@ def _depth(study: Study, run: Run) -> int:
 
 
 def _table(study: Study) -> Drawing:
-    runs = _runs(study)
+    runs = needed(_runs(study), "probes")
     off, departures = model_protocol.of_runs(study, runs)
-    changed = list(off)
+    changed = [*off, *model_protocol.too_few_seeds(run.seed for run in runs)]
     for run in runs:
         changed += vqa_protocol.differences(
             "probes", _training(study, run.dataset), ProbeTraining()

@@ -1,6 +1,6 @@
 """Segmentation scores, pictures of masks, and the learning curves of trained models."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from objlens.config.models import Model, ObjectDinoSlots
@@ -9,7 +9,7 @@ from objlens.config.trained import Trained
 from objlens.plan import datasets, model_protocol, representations
 from objlens.plan.artifact import Artifact
 from objlens.plan.item import Drawing, Item, Measurement, NotInStudyError
-from objlens.plan.selection import Run, selected
+from objlens.plan.selection import Run, needed, selected
 
 UNTRAINED = {"weights": "random", "method": "untrained"}
 
@@ -55,15 +55,18 @@ def _labels(study: Study, run: Run) -> dict[str, Any]:
     return {**labels, **representations.labels(study, run.model), "seed": run.seed}
 
 
-def _drawing(study: Study, function: str, title: str, runs: Sequence[Run], **more: Any) -> Drawing:
-    changed, departures = model_protocol.of_runs(study, runs)
+def _drawing(study: Study, function: str, title: str, runs: list[Run], **more: Any) -> Drawing:
+    changed, departures = model_protocol.of_runs(study, needed(runs, "segmentation"))
     return Drawing(function, title, off_protocol=changed, departures=departures, **more)
 
 
 def _table(study: Study) -> Drawing:
-    title = "Segmentation and reconstruction of test images"
-    found = tuple(measurements(study))
-    return _drawing(study, "segmentation.table", title, _runs(study), measurements=found)
+    title, runs = "Segmentation and reconstruction of test images", _runs(study)
+    drawing = _drawing(study, "segmentation.table", title, runs)
+    changed = [*drawing.off_protocol, *model_protocol.too_few_seeds(run.seed for run in runs)]
+    if study.segmentation and (images := study.segmentation.images):
+        changed.append(f"Only {images:,} test images are scored, at most.")
+    return replace(drawing, measurements=tuple(measurements(study)), off_protocol=tuple(changed))
 
 
 def _masks(study: Study) -> Drawing:

@@ -41,13 +41,17 @@ def selected(study: Study, section: str, suits: Callable[[Model], bool]) -> list
             raise InputError(f"{place}.models: {name} has no such score. Remove it.")
 
     seeds = chosen.seeds or ((vqa.trained_seeds or vqa.seeds) if vqa else (0,))
-    runs = [
+    return [
         Run(dataset, model, seed)
         for dataset in chosen.datasets or whole_scene_sets(study, vqa.datasets if vqa else ())
         for model in chosen.models or (vqa.models_on(dataset) if vqa else ())
         if suits(study.models[model])
         for seed in (seeds if representations.is_trained(study, model) else [None])
     ]
+
+
+def needed(runs: list[Run], section: str) -> list[Run]:
+    """The runs of a table or figure, which cannot be empty."""
     if not runs:
-        raise NotInStudyError(f"{place} finds nothing to score. Give it datasets and models.")
+        raise NotInStudyError(f"its {section} section finds nothing. Give it datasets and models.")
     return runs

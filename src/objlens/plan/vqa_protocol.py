@@ -37,8 +37,8 @@ def off_protocol(study: Study, dataset: str, models: Sequence[str], depth: int) 
             yield from differences("vqa", vqa.training(dataset, model, depth), wanted)
         if model in study.models:
             yield from model_protocol.off_protocol(study, dataset, model)
-        if representations.is_trained(study, model) and len(seeds(study, model)) < TRAINED_SEEDS:
-            yield f"Trained models have {len(seeds(study, model))} of the {TRAINED_SEEDS} seeds."
+        if representations.is_trained(study, model):
+            yield from model_protocol.too_few_seeds(seeds(study, model))
 
     text = study.text_models[vqa.text_model]
     if text.weights == "random":

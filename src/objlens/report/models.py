@@ -11,6 +11,7 @@ from objlens.config.trained import Dinosaur, Steve
 from objlens.report.measurements import LABELS, model_names
 from objlens.report.output import Table
 from objlens.store.scores import read_scores
+from objlens.upstream.cnn_layers import LAYERS
 
 FIXED, SLOTS = "Fixed-Region", "Object-Centric"
 ON_THE_DATA = "Dataset-Specific Pre-training"
@@ -65,7 +66,11 @@ def sizes(measurements: pd.DataFrame, origins: Mapping[str, Sequence[str | None]
 
 def cnn(settings: Mapping[str, Cnn]) -> Table:
     """Table 3."""
-    rows = [(name, *layer, "ReLU") for name, each in settings.items() for layer in each.layers]
+    rows = [
+        (name, *layer, "ReLU")
+        for name, each in settings.items()
+        for layer in LAYERS[each.image_size or 0]
+    ]
     columns = ["Dataset", "Kernel Size", "Stride", "Output Channels", "Activation Function"]
     return Table(pd.DataFrame(rows, columns=columns), ("No convolution is padded.",))
 

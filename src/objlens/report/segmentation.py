@@ -94,7 +94,7 @@ def masks(runs: Runs) -> Plot:
         for axes, score in zip(row[1::2], scores, strict=False):
             if not np.isnan(score):
                 box = {"facecolor": "white", "edgecolor": "none", "pad": 1, "alpha": 0.85}
-                axes.text(0.04, 0.04, f"{score:.0f}", transform=axes.transAxes, size=7, bbox=box)
+                axes.text(0.04, 0.04, str(round(score)), transform=axes.transAxes, size=7, bbox=box)
         row[0].set_ylabel(name, rotation=0, ha="right", va="center", size=8)
     note = (
         "The first test images, for each model's first seed: its reconstruction, then each pixel's "
@@ -126,6 +126,9 @@ def curves(runs: Runs) -> Plot:
         loss.set(ylabel="Loss")
         loss.set_title(f"{model}\n{dataset}", size=9)
         loss.ticklabel_format(axis="y", useOffset=False)
+        sizes = points.loc[points["metric"] == "loss", "value"].abs()
+        if sizes.max() > 20 * sizes.median():  # the first point would flatten all the others
+            loss.set_yscale("symlog", linthresh=sizes.median())
         ari.set(xlabel="Step", ylabel="ARI (%)", ylim=(-5, 100))
         if not ari.lines:
             ari.text(0.5, 0.5, "no masks", ha="center", va="center", transform=ari.transAxes)

@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 
 from objlens.config.models import Cnn
+from objlens.upstream.cnn_layers import LAYERS
 
 
 class Encoder(nn.Module):
@@ -10,8 +11,9 @@ class Encoder(nn.Module):
 
     def __init__(self, settings: Cnn) -> None:
         super().__init__()
+        assert settings.image_size is not None
         self.layers, self.width = nn.Sequential(), 3
-        for kernel, stride, channels in settings.layers:
+        for kernel, stride, channels in LAYERS[settings.image_size]:
             self.layers.extend([nn.Conv2d(self.width, channels, kernel, stride), nn.ReLU()])
             self.width = channels
 

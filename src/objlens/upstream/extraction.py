@@ -1,6 +1,9 @@
 """Storing a data set's features: `tokens`, (images, tokens, width) float16, in the set's order."""
 
+import math
+import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import torch
@@ -14,22 +17,32 @@ from objlens.store import hdf5
 
 BATCH_SIZE = 32
 
-# Given rows of a data set, a model's inputs on the CPU. It may run in a loader's worker.
+# Given rows of a data set, a model's inputs on the CPU. It may run in a worker or a thread.
 Reader = Callable[[list[int]], Tensor]
 
 
 def batches(
     read: Reader, rows: Sequence[int], device: torch.device, threads: int
 ) -> Iterator[Tensor]:
-    """The inputs of `rows`, in order. Beside a GPU, the other threads read ahead."""
+    """The inputs of `rows`, in order.
+
+    Beside a GPU, workers read ahead. On the CPU the model has use for every thread, so they take
+    turns: all of them read a batch, then all of them encode it.
+    """
+    workers = threads - 1 if device.type == "cuda" else 0
 
     def attempt(batch: list[int]) -> Tensor | InputError:
+        share = math.ceil(len(batch) / (1 if workers else threads))
+        parts = [batch[start : start + share] for start in range(0, len(batch), share)]
         try:
-            return read(batch)
+            if len(parts) == 1:
+                return read(batch)
+            # Decoding an image changes the warning filters, which threads share.
+            with warnings.catch_warnings(), ThreadPoolExecutor(threads) as pool:
+                return torch.cat(list(pool.map(read, parts)))
         except InputError as error:  # raised in a worker, it would come back with a traceback
             return error
 
-    workers = threads - 1 if device.type == "cuda" else 0
     loader = DataLoader(
         rows,  # type: ignore[arg-type, var-annotated]
         BATCH_SIZE,

@@ -16,7 +16,7 @@ class Encoder(nn.Module):
         super().__init__()
         assert settings.slots is not None
         self.networks = nn.ModuleList(cnn.Encoder(settings) for _ in range(settings.slots))
-        self.project = nn.Linear(4 * 4 * settings.layers[-1][-1], self.width)
+        self.project = nn.Linear(4 * 4 * 64, self.width)
 
     def forward(self, pixels: Tensor) -> Tensor:
         return self.project(torch.stack([net(pixels).flatten(1) for net in self.networks], dim=1))

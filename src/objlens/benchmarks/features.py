@@ -1,0 +1,127 @@
+"""Feature extraction in float32, from stored images to the stored file, against the bare model."""
+
+import resource
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+
+from objlens.config.backbones import Backbone
+from objlens.config.models import Resnet, VitModel
+from objlens.config.scenes import Sprites
+from objlens.config.trained import Domain, Sa
+from objlens.datasets import sprites
+from objlens.datasets.imageset import ImageSet, write_photographs
+from objlens.device import default_device
+from objlens.progress import progress
+from objlens.upstream.extraction import BATCH_SIZE, batches, write_features
+from objlens.upstream.representation import Representation, load_representation
+from objlens.upstream.trainable import build
+
+ROUNDS = 3
+PHOTOGRAPHS = 32  # distinct files, listed over and over
+VIT, RESNET = VitModel(kind="vit", backbone=""), Resnet(kind="resnet", backbone="")
+# The cheaper a model, the more the rest shows. These are the paper's two cheapest frozen ones.
+FROZEN = {
+    "CLIP": (VIT, "timm:vit_base_patch32_clip_quickgelu_224"),
+    "ResNet50": (RESNET, "timm:resnetv2_50x1_bit"),
+}
+
+
+def run() -> list[dict[str, Any]]:
+    """Times are medians, in seconds an image. The bare model gets the same batches, ready made.
+
+    `speedup` is the share of the bare model's throughput that is kept. `memory_ratio` is the
+    process's peak memory after extracting ten times the images, over its peak before.
+    """
+    device = default_device()
+    count = BATCH_SIZE * (2 if device.type == "cpu" else 100)
+    with TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        out = folder / "features.h5"
+        sprites.write(Sprites(train=10 * count, val=1, test=1), None, folder / "scenes.h5")
+        scenes, photographs = ImageSet(folder / "scenes.h5"), _photographs(folder, count)
+
+        # First, before a larger model raises the peak.
+        slots = build(Sa(kind="sa"), Domain(slots=6, image_size=64)).to(device)
+        cases = [_case("SA, 64 px scenes", slots, scenes, count, out)]
+        before = _peak_memory()
+        _extract(slots, scenes, 10 * count, out)
+        cases[0]["memory_ratio"] = _peak_memory() / before
+
+        for name, (settings, source) in FROZEN.items():
+            backbone = Backbone(source=source, weights="random")
+            model = load_representation(settings, device, backbone=backbone)
+            cases.append(_case(f"{name}, 640×480 JPEG", model, photographs, count, out))
+    return cases
+
+
+def _case(name: str, model: Representation, images: ImageSet, count: int, out: Path) -> dict:
+    device = default_device()
+    ready = [
+        pixels.to(device) for pixels in batches(_reader(model, images), range(count), device, 1)
+    ]
+
+    def bare() -> None:
+        for pixels in ready:
+            model.encode(pixels)
+
+    model.encode(ready[0])
+    calls = partial(_extract, model, images, count, out), bare
+    seconds = [[_timed(call) for call in calls] for _ in progress(name, range(ROUNDS))]
+    ours_s, baseline_s = (np.median(seconds, axis=0) / count).tolist()
+    case = f"{name}, {device.type}"
+    return {
+        "case": case,
+        "ours_s": ours_s,
+        "baseline_s": baseline_s,
+        "speedup": baseline_s / ours_s,
+    }
+
+
+def _reader(model: Representation, images: ImageSet) -> Callable[[list[int]], torch.Tensor]:
+    return lambda rows: model.prepare([images.image(row) for row in rows])
+
+
+def _extract(model: Representation, images: ImageSet, count: int, out: Path) -> None:
+    write_features(
+        out,
+        count,
+        _reader(model, images),
+        lambda pixels: model.encode(pixels).tokens,
+        device=default_device(),
+        precision="float32",
+        threads=torch.get_num_threads(),
+    )
+
+
+def _photographs(folder: Path, count: int) -> ImageSet:
+    """Grainy blobs of colour, as large in pixels and bytes as COCO's photographs."""
+    random = np.random.default_rng(0)
+    for index in range(PHOTOGRAPHS):
+        blobs = Image.fromarray(random.integers(256, size=(12, 16, 3), dtype=np.uint8))
+        grainy = np.asarray(blobs.resize((640, 480))) + random.normal(0, 12, (480, 640, 1))
+        Image.fromarray(grainy.clip(0, 255).astype(np.uint8)).save(
+            folder / f"{index}.jpg", quality=92
+        )
+    names = [f"{row % PHOTOGRAPHS}.jpg" for row in range(count)]
+    write_photographs(folder / "photographs.h5", names, {"train": range(count)})
+    return ImageSet(folder / "photographs.h5", folder)
+
+
+def _peak_memory() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def _timed(call: Callable[[], None]) -> float:
+    start = time.perf_counter()
+    call()
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.perf_counter() - start

@@ -1,0 +1,33 @@
+"""The shipped `params.yaml`, changed for a test, and its steps run in this process."""
+
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from objlens.plan.targets import Plan
+from objlens.steps.__main__ import make
+
+PARAMS = Path(__file__).parents[2] / "params.yaml"
+
+
+def planned(changes=None):
+    """A plan in the current folder. A key is a dotted place in `params.yaml`."""
+    yaml = YAML(typ="safe", pure=True)
+    yaml.representer.sort_base_mapping_type_on_output = False
+    params = yaml.load(PARAMS)
+    for key, value in (changes or {}).items():
+        *parents, last = key.split(".")
+        node = params
+        for parent in parents:
+            node = node.setdefault(parent, {})
+        node[last] = value
+    yaml.dump(params, Path("params.yaml"))
+    return Plan()
+
+
+def made(artifact):
+    if not artifact.path.exists():
+        for needed in artifact.inputs:
+            made(needed)
+        make(artifact)
+    return artifact.path
