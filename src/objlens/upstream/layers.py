@@ -46,13 +46,13 @@ def broadcast(latents: Tensor, side: int) -> Tensor:
 
 
 class BroadcastConv(nn.Conv2d):
-    """An unpadded convolution over `broadcast(latents, side)`, which it never builds.
+    """An unpadded 3×3 convolution over `broadcast(latents, side)`, which it never builds.
 
     Every cell holds the same latent, so the kernel's sum acts on it once.
     """
 
-    def __init__(self, size: int, channels: int, kernel: int, side: int) -> None:
-        super().__init__(size + 2, channels, kernel)
+    def __init__(self, size: int, channels: int, side: int, bias: bool = True) -> None:
+        super().__init__(size + 2, channels, 3, bias=bias)
         self.side = side
 
     def forward(self, latents: Tensor) -> Tensor:

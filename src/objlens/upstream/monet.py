@@ -69,7 +69,7 @@ class Model(Trainable):
             side = (side + 2 * padding - 1) // 2
         hidden = scaled(256, settings.width)
         self.encoder.extend([nn.Flatten(), mlp(channels[-1] * side**2, hidden, 2 * LATENT_SIZE)])
-        self.decoder = nn.Sequential(BroadcastConv(LATENT_SIZE, channels[0], 3, size + 8))
+        self.decoder = nn.Sequential(BroadcastConv(LATENT_SIZE, channels[0], size + 8))
         for pair in pairwise(channels):
             self.decoder.extend([nn.ReLU(inplace=True), nn.Conv2d(*pair, 3)])
         self.decoder.extend([nn.ReLU(inplace=True), nn.Conv2d(channels[-1], 4, 1)])

@@ -36,7 +36,9 @@ class SlotAttention(nn.Module):
         super().__init__()
         self.iterations = iterations
         self.mlp_iterations = iterations if last_mlp else iterations - 1
-        self.norm_inputs, self.norm_slots = nn.LayerNorm(width), nn.LayerNorm(size)
+        self.norm_inputs = nn.LayerNorm(width)
+        # A bias here would shift every slot's query alike, which the softmax ignores.
+        self.norm_slots = nn.LayerNorm(size, bias=False)
         self.query = nn.Linear(size, size, bias=False)
         self.key = nn.Linear(width, size, bias=False)
         self.value = nn.Linear(width, size, bias=False)

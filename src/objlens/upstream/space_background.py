@@ -42,7 +42,7 @@ def _activate(channels: int) -> list[nn.Module]:
     return [nn.BatchNorm2d(channels), nn.ELU()]
 
 
-class Sequence(nn.Module):
+class Recurrence(nn.Module):
     """An LSTM with a learned first state, and the Gaussian that a state stands for."""
 
     def __init__(self, inputs: int) -> None:
@@ -62,7 +62,7 @@ class Background(nn.Module):
         c16, c32, c64, c128, c256 = (scaled(16 << power, width) for power in range(5))
         self.encoder = _encoder([3, c64, c64, c64, c64], size, STATE_SIZE).append(nn.ELU())
         self.first_latent = nn.Parameter(torch.zeros(1, LATENT_SIZE))
-        self.posterior, self.prior = Sequence(LATENT_SIZE + STATE_SIZE), Sequence(LATENT_SIZE)
+        self.posterior, self.prior = Recurrence(LATENT_SIZE + STATE_SIZE), Recurrence(LATENT_SIZE)
         third = 4 if size % 32 == 0 else 2
         self.mask_decoder = nn.Sequential(
             convolve(LATENT_SIZE, c256, 1),
@@ -74,7 +74,7 @@ class Background(nn.Module):
             nn.Conv2d(c16, 1, 3, padding=1),
         )
         self.colour_encoder = _encoder([4, c32, c32, c64, c64], size, 2 * LATENT_SIZE)
-        self.colour_decoder = nn.Sequential(BroadcastConv(LATENT_SIZE, c32, 3, size + 8))
+        self.colour_decoder = nn.Sequential(BroadcastConv(LATENT_SIZE, c32, size + 8, bias=False))
         for _ in range(3):
             self.colour_decoder.extend([*_activate(c32), nn.Conv2d(c32, c32, 3, bias=False)])
         self.colour_decoder.extend([*_activate(c32), nn.Conv2d(c32, 3, 1)])
@@ -108,7 +108,7 @@ class Background(nn.Module):
         return Mixture(log_masks, colours, mask_latents, mask_posterior, posterior)
 
     def priors(self, mask_latents: Tensor) -> tuple[Gaussian, Gaussian]:
-        """Of each mask's latent given those before it, and of each colour latent given its mask's."""
+        """Of a mask's latent given those before it, and of a colour latent given its mask's."""
         states = [self.prior.start(len(mask_latents))]
         for latent in mask_latents.unbind(dim=1)[:-1]:
             states.append(self.prior.cell(latent, states[-1]))
