@@ -247,3 +247,52 @@ studies:
       dropout: 0.0
     segmentation: {}
     probes: {steps: 100, batch_size: 16, learning_rate: 5.0e-3}
+
+  # Whether the seven trained models learn, at sizes that a CPU can train: docs/trained-models.md.
+  learning:
+    precision: float32
+    models:
+      SA:
+        <<: &small {image_size: 16, batch_size: 16, learning_rate: 1.5e-3, warmup_steps: 200}
+        width: 0.5
+        decoder_grid: 4
+        steps: 12000
+        half_life: 4000
+      ResNet SA: {<<: *small, width: 0.125, grid: 8, steps: 3000, half_life: 2000}
+      MONet: {<<: *small, width: 0.25, learning_rate: 3.0e-3, steps: 3500, half_life: 3000}
+      SPACE:
+        image_size: 32
+        width: 0.25
+        slots: 2
+        grid: 4
+        glimpse_size: 8
+        batch_size: 8
+        learning_rate: 1.0e-3
+        steps: 2000
+        anneal_steps: 600
+      STEVE:
+        <<: *small
+        width: 0.25
+        slot_size: 32
+        decoder_blocks: 2
+        vocabulary: 64
+        decoder_learning_rate: 3.0e-3
+        dvae_learning_rate: 2.0e-3
+        temperature_steps: 1000
+        steps: 4000
+        half_life: 4000
+      DINOSAURv2:
+        <<: *small
+        backbone: dinov2-small
+        image_size: 112
+        slot_size: 64
+        mlp_size: 128
+        decoder_size: 128
+        learning_rate: 2.0e-3
+        steps: 4000
+        half_life: 2000
+      VAE: {<<: *small, width: 0.125, steps: 2500, half_life: 2000}
+    segmentation:
+      datasets: [sprites]
+      models: [SA, ResNet SA, MONet, SPACE, STEVE, DINOSAURv2, VAE]
+      untrained: true

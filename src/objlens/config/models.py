@@ -96,12 +96,19 @@ class MultiCnn(Cnn):
 
 @dataclass(frozen=True, kw_only=True)
 class ObjectDinoSlots(ModelSettings, HeadChoice):
-    """A ViT's tokens, pooled over the regions that Object-DINO's heads find. See `HeadChoice`."""
+    """A ViT's tokens, pooled over the regions that Object-DINO's heads find.
+
+    Attributes:
+        threshold: Patches are linked above this value of the `graph`. See also `HeadChoice`.
+        nearness: How much it counts, beside the graph, that a slot's patches lie close together.
+    """
 
     kind: Literal["object_dino_slots"]
     backbone: str = setting(hashed=False)
     image_size: int = setting(224, gt=0, le=LARGEST_SIZE)
     slots: int | None = setting(None, ge=2, le=64)
+    threshold: float = 0.0
+    nearness: float = setting(20.0, ge=0, le=1e6)
 
     def on(self, domain: Domain) -> Self:
         return replace(self, slots=self.slots or domain.slots)
