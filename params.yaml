@@ -61,7 +61,7 @@ models:
 # Ways to find objects; see docs/discovery.md. `backbone` is the method's default. `tested` lists
 # the backbones that its settings are known to suit, with any that differ there; others are flagged.
 methods:
-  objlens: {kind: objlens, backbone: dinov2-reg-small}
+  objlens: {kind: objlens, backbone: dinov2-reg-small, tested: {dinov2-reg-small: {}}}
   object-dino: # as its paper describes it
     kind: object-dino
     backbone: dinov2-small

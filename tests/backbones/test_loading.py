@@ -8,11 +8,11 @@ import pytest
 import timm
 import torch
 import transformers
+from backbones.tiny import MLP, SIZES, TIMM_SIZES, TRANSFORMERS, tiny_module
 from huggingface_hub import errors
 from safetensors.torch import load_file, save_file
 from torch.testing import assert_close
 
-from backbones.tiny import MLP, SIZES, TIMM_SIZES, TRANSFORMERS, tiny_module
 from objlens.backbones.build import CLIP
 from objlens.backbones.vit import ViT, load_vit
 from objlens.backbones.weights import commit, fetch

@@ -3,10 +3,10 @@ import pytest
 import timm
 import torch
 import transformers
+from backbones.tiny import FAMILIES, PATCH, TIMM_SIZES, tiny_module
 from PIL import Image
 from torch.testing import assert_close
 
-from backbones.tiny import FAMILIES, PATCH, TIMM_SIZES, tiny_module
 from objlens.backbones.vit import ViT
 from objlens.errors import InputError
 

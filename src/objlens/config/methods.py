@@ -190,10 +190,33 @@ class DinoSeg(BackboneMethod):
 
 
 @dataclass(frozen=True, kw_only=True)
+class RegionEvidence(EvidenceSettings):
+    kind: str = "objlens"
+    border: float
+    objects: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Objlens(BackboneMethod):
-    """The project's own method."""
+    """The project's own method: regions that keep their attention to themselves.
+
+    Attributes:
+        border: How much touching the image's edge counts against a region.
+        objects: The most objects to return.
+    """
 
     kind: Literal["objlens"] = "objlens"
+    backbone: str = setting("dinov2-reg-small", hashed=False)
+    size: int = setting(308, ge=64, le=LARGEST_SIZE)
+    fit: Fit = "area"
+    border: float = setting(0.2, ge=0, le=10)
+    objects: int = setting(3, ge=1, le=20)
+
+    @property
+    def evidence(self) -> RegionEvidence:
+        return RegionEvidence(
+            size=self.size, fit=self.fit, border=self.border, objects=self.objects
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
