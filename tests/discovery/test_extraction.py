@@ -148,7 +148,7 @@ def test_stored_evidence_comes_back_with_its_rows(tmp_path):
         ((3, 2), 1),
     ]
     for each in read:
-        assert (each.arrays["x"].T == -each.rows).all() and (each.frames.T == each.rows).all()
+        assert (-each.rows == each.arrays["x"].T).all() and (each.rows == each.frames.T).all()
 
 
 def test_settings_follow_the_backbone():
