@@ -114,8 +114,9 @@ def test_a_coco_list_selects_and_orders(tmp_path):
     [
         (lambda c: c["annotations"][0].pop("bbox"), "'bbox' is missing"),
         (lambda c: c.pop("annotations"), "'annotations' is missing"),
-        (lambda c: c["annotations"][0].update(bbox=[1, 2, 3]), "not a COCO instances"),
-        (lambda c: c["annotations"][0].update(bbox=[1, 2, float("nan"), 3]), "not a COCO"),
+        (lambda c: c["annotations"][0].update(bbox=[1, 2, 3]), "annotation 0 has the bbox"),
+        (lambda c: c["annotations"][0].update(bbox=[1, 2, float("nan"), 3]), "has the bbox"),
+        (lambda c: c["annotations"][0].update(bbox=["1", "2", "3", "4"]), "has the bbox"),
         (lambda c: c["annotations"][0].update(image_id="1"), "image id '1'"),
         (lambda c: c["images"][1].update(file_name="1.jpg"), "same id or file_name"),
         (lambda c: c["images"][0].update(file_name="9.jpg"), "such as 9.jpg"),

@@ -1,12 +1,12 @@
-"""Data sets: downloaded on the submitting host unless a path is set, then stored."""
+# Data sets: downloaded on the submitting host unless a path is set, then stored in one form.
 
 
-# The output is a receipt. The data, in data/downloads, is not Snakemake's to delete.
+# The output is a receipt. The data beside it is not Snakemake's to delete.
 rule download_data:
     input:
-        inputs_of("download", "data"),
+        inputs_of("download", "data/downloads"),
     output:
-        stored("download", "data"),
+        stored("download", "data/downloads"),
     log:
         log_of("download"),
     localrule: True

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import math
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -106,9 +107,14 @@ def _crowd(item: dict[str, Any]) -> bool:
 
 
 def _box(item: dict[str, Any]) -> Box:
-    x, y, width, height = item["bbox"]
-    if width < 0 or height < 0:
-        raise ValueError(f"the bbox {item['bbox']} has a negative side")
+    box = item["bbox"]
+    numbers = isinstance(box, list) and len(box) == 4 and {*map(type, box)} <= {int, float}
+    if not numbers or not math.isfinite(sum(box)) or min(box[2:]) < 0:
+        raise ValueError(
+            f"annotation {item['id']} has the bbox {str(box)[:60]}, not the numbers x, y, width "
+            "and height"
+        )
+    x, y, width, height = box
     return round(x), round(y), round(x + width), round(y + height)
 
 

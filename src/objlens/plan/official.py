@@ -130,7 +130,7 @@ def release(key: str) -> Outside:
 def receipt(download: Download) -> Artifact:
     """The small file that stands for a download, so that Snakemake never deletes the data."""
     arguments = {"download": download, "folder": Outside(None, DOWNLOADS)}
-    artifact = Artifact("download", download.target, arguments, ".json", root="data")
+    artifact = Artifact("download", download.target, arguments, ".json", root=DOWNLOADS.as_posix())
     # The user has deleted the data, so a job that needs it should fetch it again.
     if not (DOWNLOADS / download.target).exists():
         artifact.path.unlink(missing_ok=True)
