@@ -2,15 +2,21 @@
 
 import subprocess
 import sys
+import threading
+import zipfile
 from collections import Counter
+from dataclasses import replace
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
 from representations.studies import planned
 
+from objlens.config.downloads import Remote
 from objlens.errors import InputError
 from objlens.plan import representations
-from objlens.plan.artifact import lineage
+from objlens.plan.artifact import lineage, resolve
+from objlens.steps import download
 
 
 @pytest.fixture(autouse=True)
@@ -186,17 +192,32 @@ def test_a_study_with_nothing_to_segment_still_gives_its_other_numbers():
     assert (counts["probe"], counts["segment"]) == (1, 0)
 
 
+def test_the_publishers_archive_is_unpacked_to_where_the_features_step_reads(monkeypatch):
+    study = planned().settings.study("paper")
+    file = representations.features(study, "sprites", "VQ-AE").arguments["file"]
+    (receipt,) = file.download
+    with zipfile.ZipFile("vq-f16.zip", "w") as archive:
+        archive.writestr("model.ckpt", b"weights")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), SimpleHTTPRequestHandler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
+        local = (Remote(f"http://127.0.0.1:{server.server_port}/vq-f16.zip"),)
+        arguments = resolve(receipt.arguments)
+        arguments["download"] = replace(arguments["download"], remotes=local)
+        download.run(Path("receipt.json"), **arguments)
+        server.shutdown()
+    assert file.value.read_bytes() == b"weights"
+
+
 def test_an_autoencoder_is_downloaded_unless_the_user_has_it():
     def features(path):
         study = planned({"models.KL-AE.path": path}).settings.study("paper")
         return representations.features(study, "sprites", "KL-AE")
 
     official = features(None)
-    (download,) = (
-        each.arguments["download"] for each in official.inputs if each.step == "download"
-    )
-    assert download.remotes[0].url.endswith("/latent-diffusion/kl-f16.zip")
-    assert official.arguments["file"].value == Path("data/downloads", download.target)
+    (wanted,) = (each.arguments["download"] for each in official.inputs if each.step == "download")
+    assert wanted.remotes[0].url.endswith("/latent-diffusion/kl-f16.zip")
+    assert official.arguments["file"].value == Path("data/downloads", wanted.target)
 
     for name, content in (("a", b"1"), ("b", b"1"), ("c", b"2")):
         Path(name).mkdir()

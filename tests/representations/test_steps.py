@@ -77,6 +77,7 @@ def test_every_model_is_measured_and_random_weights_are_marked_everywhere(plan):
         shown = table(plan, f"{name}.csv").rename(columns=str.lower)["model"]
         marked = {model.split(" (")[0] for model in shown if "random weights" in model}
         assert "DINOSAURv2" in marked and not set(random) & set(shown), name
+    assert list(table(plan, "table6.csv")["Dataset"]) == ["multi_dsprites (stand-in)"]
     about = json.loads((made(plan.target("results/toy/table5.csv")) / "item.json").read_text())
     assert "random weights" in about["title"]
 

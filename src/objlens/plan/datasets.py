@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from objlens.config.study import Study
 
 COCO20K_FILES = ("coco_20k_filenames.txt", "coco20k.txt")
+REAL_NAMES = ("clevr", "multi_dsprites", "vqa_v2")
 OFFICIAL_VOC_SPLITS = ("train", "val", "trainval")
 
 
@@ -32,6 +33,12 @@ def source(study: "Study", name: str) -> tuple[str, Dataset]:
     """The name and settings of the entry that holds the images: a subset's parent, or itself."""
     last = _chain(study, name)[-1]
     return last, study.datasets[last]
+
+
+def shown(study: "Study", name: str) -> str:
+    """A data set's name in results. Generated scenes never pass under a real set's name."""
+    generated = isinstance(source(study, name)[1], Sprites)
+    return f"{name} (stand-in)" if generated and name.startswith(REAL_NAMES) else name
 
 
 def train_limit(study: "Study", name: str) -> int | None:

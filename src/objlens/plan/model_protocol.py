@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from objlens.config import trained
-from objlens.config.datasets import Subset
 from objlens.config.models import Cnn, Ldm, Model, MultiCnn, Resnet, VitModel
 from objlens.config.scenes import Sprites
 from objlens.config.study import Study
@@ -44,7 +43,6 @@ MODELS: dict[str, Model] = {
 }
 LEFT_OUT = {"clevrtex": {"MONet"}, "vqa_v2": {"CNN", "MultiCNN", "SA", "MONet", "SPACE", "VAE"}}
 TRAINED_SEEDS = 3
-DATASETS = ("clevr6", "clevrtex", "multi_dsprites", "vqa_v2")
 
 # What differs whatever the settings. docs/representations.md gives the reasons.
 ALWAYS = {
@@ -58,15 +56,6 @@ def rows(study: Study, dataset: str) -> list[str]:
     parent, entry = datasets.source(study, dataset)
     original = parent if isinstance(entry, Sprites) else getattr(entry, "dataset", entry.kind)
     return [model for model in MODELS if model not in LEFT_OUT.get(original, ())]
-
-
-def shown(study: Study, dataset: str) -> str:
-    """A data set's name in results. Generated scenes never pass under a real set's name."""
-    parent, entry = datasets.source(study, dataset)
-    borrowed = parent in DATASETS or (
-        isinstance(study.datasets[dataset], Subset) and dataset.startswith(DATASETS)
-    )
-    return f"{dataset} (stand-in)" if isinstance(entry, Sprites) and borrowed else dataset
 
 
 def off_protocol(study: Study, dataset: str, name: str) -> Iterator[str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from objlens.config.models import GroundTruth, Ldm
 from objlens.config.study import PAPER, Study
-from objlens.plan import model_protocol, representations, vqa, weights
+from objlens.plan import datasets, model_protocol, representations, vqa, weights
 from objlens.plan.artifact import Artifact
 from objlens.plan.item import Drawing, Item, Measurement, NotInStudyError
 from objlens.plan.model_protocol import MODELS, SOURCES
@@ -65,7 +65,7 @@ def _table2(study: Study) -> Drawing:
     counted = [model for model in models if not isinstance(study.models[model], GroundTruth)]
     return Drawing(
         "models.sizes",
-        f"Table 2. Model sizes on {model_protocol.shown(study, dataset)}, and pretraining",
+        f"Table 2. Model sizes on {datasets.shown(study, dataset)}, and pretraining",
         {"origins": {model: _origin(study, model) for model in counted}},
         tuple(_parameters(study, dataset, model) for model in counted),
         _off_protocol(study, [(dataset, model) for model in counted]),
@@ -112,8 +112,7 @@ def _settings_table(number: int, study: Study) -> Drawing:
     model = models[0]
     names = [name for name in names if getattr(study.datasets[name], "of", None) not in names]
     columns = {
-        model_protocol.shown(study, name): representations.settings(study, name, model)
-        for name in names
+        datasets.shown(study, name): representations.settings(study, name, model) for name in names
     }
     arguments: dict[str, Any] = {"settings": columns}
     if kind == "dinosaur":

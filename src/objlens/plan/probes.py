@@ -16,7 +16,7 @@ from objlens.plan.selection import Run, needed, selected
 
 def scores(study: Study, run: Run) -> Measurement:
     """One probe, and its floor."""
-    labels: dict[str, Any] = {"task": "probe", "dataset": model_protocol.shown(study, run.dataset)}
+    labels: dict[str, Any] = {"task": "probe", "dataset": datasets.shown(study, run.dataset)}
     labels |= {**representations.labels(study, run.model), "seed": run.seed}
     features = representations.features(study, run.dataset, run.model, run.seed or 0)
     if isinstance(study.models[run.model], Cnn):

@@ -9,6 +9,7 @@ from objlens.errors import InputError
 from objlens.plan import datasets
 from objlens.plan.artifact import Artifact, describe
 from objlens.plan.item import Drawing, Item, NotInStudyError
+from objlens.plan.representations import domain
 
 
 def questions(study: Study, name: str) -> Artifact:
@@ -53,7 +54,7 @@ def off_protocol(study: Study, name: str) -> tuple[str, ...]:
 def _drawing(study: Study, function: str, title: str, **arguments: Any) -> Drawing:
     names = _names(study)
     found = [d for n in names for d in (*datasets.departures(study, n), *departures(study, n))]
-    arguments["questions"] = {name: questions(study, name) for name in names}
+    arguments["questions"] = {datasets.shown(study, n): questions(study, n) for n in names}
     changed = [change for name in names for change in off_protocol(study, name)]
     return Drawing(
         function,
@@ -71,9 +72,9 @@ def _names(study: Study) -> list[str]:
 
 
 def _table6(study: Study) -> Drawing:
-    images = {name: datasets.images(study, name)["images"] for name in _names(study)}
-    entries = {name: datasets.source(study, name)[1] for name in images}
-    slots = {name: getattr(entry, "max_objects", 6) + 1 for name, entry in entries.items()}
+    names = {datasets.shown(study, name): name for name in _names(study)}
+    images = {label: datasets.images(study, name)["images"] for label, name in names.items()}
+    slots = {label: domain(study, name).slots for label, name in names.items()}
     title = "Slots, answers and split sizes"
     return _drawing(study, "questions.sizes", title, images=images, slots=slots)
 

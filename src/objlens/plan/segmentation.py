@@ -51,7 +51,7 @@ def _runs(study: Study) -> list[Run]:
 
 
 def _labels(study: Study, run: Run) -> dict[str, Any]:
-    labels = {"task": "segmentation", "dataset": model_protocol.shown(study, run.dataset)}
+    labels = {"task": "segmentation", "dataset": datasets.shown(study, run.dataset)}
     return {**labels, **representations.labels(study, run.model), "seed": run.seed}
 
 

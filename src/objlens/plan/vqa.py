@@ -5,8 +5,8 @@ from objlens.config.study import Study
 from objlens.config.vqa import VqaGrid
 from objlens.plan import representations, weights
 from objlens.plan.artifact import Artifact
+from objlens.plan.datasets import shown
 from objlens.plan.item import Measurement, NotInStudyError
-from objlens.plan.model_protocol import shown
 from objlens.plan.questions import questions
 from objlens.plan.representations import features
 

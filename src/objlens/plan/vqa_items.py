@@ -5,6 +5,7 @@ from functools import partial
 
 from objlens.config.study import PAPER, Study
 from objlens.plan import model_protocol, vqa
+from objlens.plan.datasets import shown
 from objlens.plan.item import Drawing, Item, NotInStudyError
 from objlens.plan.selection import whole_scene_sets
 from objlens.plan.vqa_protocol import is_vqa_v2, off_protocol, other_departures, paper_depth
@@ -74,7 +75,7 @@ def _table(number: int, study: Study) -> Drawing:
         _needs(study, [name] if name in vqa.grid(study).datasets else [], f"the data set {name}")
     else:
         name = _vqa_v2(study)[0]
-    title = f"Table {number}. Accuracy on {model_protocol.shown(study, name)}"
+    title = f"Table {number}. Accuracy on {shown(study, name)}"
     return _at_paper_depth(study, "accuracy.table", title, [name])
 
 

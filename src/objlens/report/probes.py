@@ -26,7 +26,8 @@ def table(measurements: pd.DataFrame) -> Table:
     notes = (
         "Accuracy or R², in percent, over the test images' objects "
         f"({', '.join(f'{size:,} of {name}' for name, size in sizes.items())}); means over seeds. "
-        "measurements.csv also has the adjusted R².",
+        "Validation images fill up a test split that is too small. measurements.csv also has the "
+        "adjusted R².",
         "A floor is the same probe on features shuffled between images. Objects are matched to "
         "tokens by their true properties, which flatters many tokens: read a score by its floor.",
     )

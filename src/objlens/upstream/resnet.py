@@ -63,6 +63,7 @@ def load(settings: Resnet, device: torch.device, backbone: Backbone) -> FeatureM
         OSError,
         EOFError,
         KeyError,
+        ValueError,
         RuntimeError,
         SafetensorError,
         pickle.UnpicklingError,
