@@ -82,10 +82,10 @@ methods:
     descriptor: column-means
     graph: cosine-rows
     threshold: -0.35
-  lost: {kind: lost, backbone: dinov2-reg-small}
-  tokencut: {kind: tokencut, backbone: dinov2-reg-small}
-  maskcut: {kind: maskcut, backbone: dinov2-reg-small}
-  dino-seg: {kind: dino-seg, backbone: dinov2-reg-small}
+  lost: {kind: lost, backbone: dinov2-reg-small, fit: area}
+  tokencut: {kind: tokencut, backbone: dinov2-reg-small, fit: area}
+  maskcut: {kind: maskcut, backbone: dinov2-reg-small, fit: area}
+  dino-seg: {kind: dino-seg, backbone: dinov2-reg-small, fit: area}
   whole-image: {kind: fixed-box, share: 1.0}
   centred-box: {kind: fixed-box, share: 0.8}
 
@@ -148,7 +148,7 @@ studies:
     precision: float32
     discovery:
       datasets: [sprites]
-      images: 50
+      images: 100
       methods: [objlens, object-dino]
       heads: {backbone: dinov2-small, dataset: sprites}
     models:

@@ -34,9 +34,12 @@ class EvidenceSettings(Section):
 class Tuning(Section):
     """Settings that belong to one backbone, and replace the method's own there."""
 
+    size: int | None = setting(None, ge=64, le=LARGEST_SIZE)
+    fit: Fit | None = None
     threshold: float | None = None
     centre: bool | None = None
     head: int | None = setting(None, ge=0)
+    mass: float | None = setting(None, gt=0, lt=1)
 
 
 @dataclass(frozen=True, kw_only=True)

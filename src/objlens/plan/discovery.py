@@ -4,7 +4,15 @@ from contextlib import suppress
 from functools import partial
 
 from objlens.config.discovery import DiscoveryGrid
-from objlens.config.methods import BackboneMethod, MaskCut, Method, ObjectDino
+from objlens.config.methods import (
+    BackboneMethod,
+    DinoSeg,
+    Lost,
+    MaskCut,
+    Method,
+    ObjectDino,
+    TokenCut,
+)
 from objlens.config.study import Study
 from objlens.errors import InputError, nearest
 from objlens.plan import datasets
@@ -105,8 +113,18 @@ def _method_departures(name: str, method: BackboneMethod) -> list[str]:
     found = []
     if isinstance(method, MaskCut):
         found.append(f"{name} leaves out MaskCut's CRF refinement.")
-    elif method.kind in ("lost", "tokencut", "dino-seg") and method.fit != "pad":  # type: ignore[attr-defined]
+    elif isinstance(method, Lost | TokenCut | DinoSeg) and method.fit != "pad":
         found.append(f"{name} resizes images (size {method.size}); its paper keeps their own size.")
+    if isinstance(method, DinoSeg) and (method.head, method.mass) != (DinoSeg.head, DinoSeg.mass):
+        found.append(
+            f"{name} keeps {method.mass:.0%} of head {method.head} on {method.backbone}; "
+            f"its paper keeps {DinoSeg.mass:.0%} of head {DinoSeg.head}."
+        )
+    if isinstance(method, Lost | TokenCut | MaskCut) and method.threshold != type(method).threshold:
+        found.append(
+            f"{name} has threshold {method.threshold:g} on {method.backbone}; "
+            f"its paper has {type(method).threshold:g}."
+        )
     if getattr(method, "centre", False):
         found.append(f"{name} centres the keys of {method.backbone}, which its paper does not.")
     return found

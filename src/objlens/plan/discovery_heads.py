@@ -99,7 +99,10 @@ class Run:
             off.append(f"discovery.{self.key}.values are not the paper's.")
 
         random = ", random weights" if study.backbones[backbone].weights == "random" else ""
-        title = f"{title} ({backbone}{random}, {dataset})"
+        subject = f"{backbone}{random}, {dataset}"
+        if not measurements:
+            arguments["subject"] = subject
+        title = f"{title} ({subject})"
         return Drawing(
             function, title, arguments, tuple(measurements), tuple(off), tuple(departures)
         )

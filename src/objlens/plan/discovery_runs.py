@@ -5,6 +5,7 @@ from typing import Any
 
 from objlens.config.datasets import VqaV2
 from objlens.config.methods import BackboneMethod, EvidenceSettings, FixedBox, Method
+from objlens.config.scenes import Clevr
 from objlens.config.study import Study
 from objlens.errors import InputError
 from objlens.plan import datasets, weights
@@ -42,7 +43,7 @@ class Sample:
         self, name: str, method: Method, sweep: tuple[Artifact, int] | None = None
     ) -> Measurement:
         """The CorLoc of a method on its `backbone`; in a sweep, from that evidence and variant."""
-        if isinstance(datasets.source(self.study, self.dataset)[1], VqaV2):
+        if isinstance(datasets.source(self.study, self.dataset)[1], VqaV2 | Clevr):
             raise InputError(
                 f"discovery: the data set {self.dataset} has no boxes to score against."
             )
@@ -72,8 +73,7 @@ class Sample:
     def measure(
         self, method: str, backbone: str | None, step: str, **arguments: Any
     ) -> Measurement:
-        """A scoring step's output, labelled. Its file's name leaves the method's out, so that
-        renaming a method computes nothing again."""
+        """A scoring step's output, with its labels."""
         labels: dict[str, Any] = {"task": "discovery", "dataset": self.dataset, "method": method}
         if backbone:
             labels |= {"model": backbone, **weights.labels(self.study, backbone)}

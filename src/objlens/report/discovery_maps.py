@@ -35,25 +35,26 @@ class Example(NamedTuple):
         return min(max(self.extent[2] / self.extent[1], 0.4), 1.6)
 
 
-def temperatures(evidence: Path, values: Sequence[float]) -> Plot:
+def temperatures(evidence: Path, subject: str, values: Sequence[float]) -> Plot:
     examples = list(_examples(evidence))
     maps = [example.arrays["ensembles"] for example in examples]
-    return _rows(examples, maps, [f"τ = {value:g}" for value in values])
+    return _rows(subject, examples, maps, [f"τ = {value:g}" for value in values])
 
 
-def components(evidence: Path) -> Plot:
+def components(evidence: Path, subject: str) -> Plot:
     examples = list(_examples(evidence))
     maps = [np.concatenate([e.arrays["components"], e.arrays["ensembles"]]) for e in examples]
-    return _rows(examples, maps, ["Queries", "Keys", "Values", "Ensemble"])
+    return _rows(subject, examples, maps, ["Queries", "Keys", "Values", "Ensemble"])
 
 
-def last_heads(evidence: Path) -> Plot:
+def last_heads(evidence: Path, subject: str) -> Plot:
     examples, frames = list(_examples(evidence)), []
     heads = len(examples[0].arrays["last_chosen"])
     lines = math.ceil(heads / 8)
     across = math.ceil(heads / lines)
     heights = [PANEL * example.aspect + 0.25 for example in examples for _ in range(lines)]
-    figure = Figure(figsize=(PANEL * (across + 1), sum(heights)))
+    figure = Figure(figsize=(PANEL * (across + 1), sum(heights) + 0.25))
+    figure.suptitle(subject)
     cells = figure.add_gridspec(len(heights), across + 1, height_ratios=heights)
     for number, example in enumerate(examples):
         top = number * lines
@@ -67,10 +68,13 @@ def last_heads(evidence: Path) -> Plot:
     return Plot(figure, pd.concat(frames), (NOTE,))
 
 
-def _rows(examples: list[Example], maps: list[NDArray[Any]], titles: list[str]) -> Plot:
+def _rows(
+    subject: str, examples: list[Example], maps: list[NDArray[Any]], titles: list[str]
+) -> Plot:
     """A row for each example: its picture, then its (titles, patches) maps."""
     heights, frames = [PANEL * example.aspect for example in examples], []
-    figure = Figure(figsize=(PANEL * (len(titles) + 1), sum(heights) + 0.25))
+    figure = Figure(figsize=(PANEL * (len(titles) + 1), sum(heights) + 0.5))
+    figure.suptitle(subject)
     rows = figure.subplots(len(examples), len(titles) + 1, squeeze=False, height_ratios=heights)
     for example, its_maps, row in zip(examples, maps, rows, strict=True):
         _show(row[0], example, example.arrays["picture"])
