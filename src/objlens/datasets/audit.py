@@ -58,7 +58,7 @@ def medians(
     """The median measure for each value of a categorical property that has enough examples."""
     groups = defaultdict(list)
     for scene, region in objects:
-        groups[scene.categorical[key][region.index]].append(measure(scene, region))
+        groups[scene.categorical[key][region.index]].append(np.asarray(measure(scene, region)))
     return {name: np.median(rows, axis=0) for name, rows in groups.items() if len(rows) >= ENOUGH}
 
 

@@ -45,7 +45,7 @@ def mismatch(source: Path, fault: str) -> InputError:
 
 def count_objects(visibility: NDArray) -> int:
     """`visibility` means "not padding": it is 1 for the background and for hidden objects."""
-    return np.count_nonzero(visibility[1:])
+    return int(np.count_nonzero(visibility[1:]))
 
 
 def to_labels(source: Path, name: str, masks: NDArray[np.uint8]) -> NDArray[np.uint8]:

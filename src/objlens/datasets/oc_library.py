@@ -95,6 +95,7 @@ def _store_clevrtex(
 ) -> None:
     first = list(islice(records, MEASURED_SCENES))
     meanings = _clevrtex_codes(source, first)
+    meanings["material"] = {}
 
     def scenes() -> Iterator[Scene]:
         for record in chain(first, records):
@@ -102,7 +103,7 @@ def _store_clevrtex(
             # The writer refuses a code that keeps its number, since that is no known name.
             named = {
                 key: [names.get(code, f"{code:g}") for code in values[key].tolist()]
-                for key, names in (meanings | {"material": {}}).items()
+                for key, names in meanings.items()
             }
             relations = relate(values["x"], values["y"], GROUND, GROUND_MARGIN)
             numerical = {key: values[key] for key in "xyz"}
