@@ -43,6 +43,11 @@ class QuestionWriter:
     ) -> None:
         self.splits: dict[str, range] = {}
         self._file = hdf5.create(path, KIND)
+        # Left alone, the metadata cache keeps the index of every chunk written.
+        cache = self._file.id.get_mdc_config()
+        cache.set_initial_size = True
+        cache.initial_size = cache.min_size = cache.max_size = 4 * CHUNK_BYTES
+        self._file.id.set_mdc_config(cache)
         self._sizes = {
             "answer": len(answers),
             "category": len(categories),
@@ -52,13 +57,20 @@ class QuestionWriter:
         columns |= {"answer": np.int16, "category": np.int16}
         if templates:
             columns |= {"template": np.int16, "program": np.uint8, "program_ends": np.int64}
-        for name, dtype in columns.items():
-            chunk = CHUNK_BYTES // np.dtype(dtype).itemsize
-            self._file.create_dataset(
-                name, (0,), dtype, maxshape=(None,), chunks=(chunk,), compression=1, shuffle=True
+        self._columns = {
+            name: self._file.create_dataset(
+                name,
+                (0,),
+                dtype,
+                maxshape=(None,),
+                chunks=(CHUNK_BYTES // np.dtype(dtype).itemsize,),
+                compression=1,
+                shuffle=True,
+                # Only the last chunk is written to again; the default cache hoards the others.
+                rdcc_nbytes=2 * CHUNK_BYTES,
             )
-        # An open dataset keeps its chunk cache, so that a half-filled chunk is compressed once.
-        self._columns = {name: self._file[name] for name in columns}
+            for name, dtype in columns.items()
+        }
         self._file.attrs["answers"] = json.dumps(list(answers))
         self._file.attrs["categories"] = json.dumps(list(categories))
         self._file.attrs["templates"] = json.dumps(list(templates))

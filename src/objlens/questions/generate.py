@@ -68,7 +68,8 @@ def generate(scenes: Scenes, settings: QuestionSettings, block: str) -> list[Que
     questions: list[Question] = []
 
     for scene, table in enumerate(tables(scenes, bits)):
-        search, asked = Search(table, bits, draw), set()
+        search = Search(table, bits, draw)
+        asked: set[tuple[str, ...]] = set()
         possible = [index for index, need in enumerate(needs) if need <= len(table.objects)]
         turns = deque(sorted(possible, key=lambda _: draw()))
         while turns and len(asked) < settings.per_image:
