@@ -153,18 +153,23 @@ studies:
       heads: {backbone: dinov2-small, dataset: sprites}
     models:
       DINOv2: {backbone: dinov2-small, image_size: 112} # 64 tokens
-    questions: {per_image: 20, max_hops: 0, max_attributes: 1}
+    questions: # simple ones, of all five categories
+      per_image: 20
+      families: [zero_hop, compare_attribute, compare_integer]
+      max_hops: 0
+      max_attributes: 1
     vqa:
       datasets: [sprites]
       models: [DINOv2]
       text_model: t5-small
       depths: [2]
       seeds: [0]
-      steps: 2000
-      batch_size: 64
-      learning_rate: 1.0e-3
+      steps: 4000
+      batch_size: 32
+      learning_rate: 5.0e-4
       attention_heads: 4
       dropout: 0.0
+      standardise: true
 
   # Small models on real photographs. Set the path of voc12 or vqa_v2 above, then ask for
   # results/quick/object_dino/corloc.csv or results/quick/table13.csv.
@@ -177,5 +182,4 @@ studies:
     vqa:
       datasets: [vqa_v2]
       steps: 1000
-      batch_size: 32
       dropout: 0.1

@@ -2,6 +2,7 @@ import math
 
 import pytest
 import torch
+from sklearn.preprocessing import StandardScaler
 from torch import nn
 
 from objlens.vqa.head import Batch, Head
@@ -61,3 +62,21 @@ def test_logits_and_gradients_equal_pytorchs_encoder_whatever_the_padding(depth,
     torch.testing.assert_close(ours, plain, atol=1e-5, rtol=1e-4)
     gradients = [torch.autograd.grad(x.square().sum(), head.parameters()) for x in (ours, plain)]
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
+
+
+def test_a_standardised_head_equals_a_plain_one_on_standardised_inputs():
+    torch.manual_seed(0)
+    head = Head(6, 10, answers=5, depth=1, dropout=0.0)
+    image, text = 5 + 3 * torch.randn(3, 4, 6), 0.1 * torch.randn(3, 7, 10)
+    lengths = torch.tensor([7, 2, 7])
+    text[1, 2:] = 100  # padding
+    real = torch.cat([text[0], text[1, :2], text[2]])
+    scalers = [StandardScaler().fit(tokens) for tokens in (image.flatten(0, 1), real)]
+    scaled = [
+        torch.tensor((tokens.numpy() - scaler.mean_) / scaler.scale_).float()
+        for tokens, scaler in zip((image, text), scalers, strict=True)
+    ]
+    expected = head(Batch(*scaled, lengths))
+
+    head.standardise(Batch(image, text, lengths))
+    torch.testing.assert_close(head(Batch(image, text, lengths)), expected, atol=1e-5, rtol=1e-4)

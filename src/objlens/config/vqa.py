@@ -10,13 +10,18 @@ Baseline = Literal["majority", "question-only"]
 
 @dataclass(frozen=True, kw_only=True)
 class Training(Section):
-    """How one head is trained: Adam at a constant rate, on cross-entropy."""
+    """How one head is trained: Adam at a constant rate, on cross-entropy.
+
+    Attributes:
+        standardise: Give each input channel mean 0 and deviation 1 over training questions.
+    """
 
     steps: int = setting(600_000, gt=0)
     batch_size: int = setting(128, gt=0)
     learning_rate: float = setting(1e-4, gt=0)
     attention_heads: Literal[1, 2, 4, 8, 16] = 8
     dropout: float = setting(0.1, ge=0, lt=1)
+    standardise: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -87,6 +87,8 @@ def _differences(section: str, ours: object, papers: object) -> Iterator[str]:
 
 
 def _show(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
     return f"[{', '.join(value)}]" if isinstance(value, list) else f"{value:,}"
 
 

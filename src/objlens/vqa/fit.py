@@ -18,6 +18,7 @@ from objlens.vqa.head import Head
 
 # The learning curve looks at no more validation questions than this.
 CURVE_QUESTIONS = 10_000
+STANDARDISING_QUESTIONS = 512
 
 
 def fit(
@@ -33,6 +34,9 @@ def fit(
     """Train on `splits["train"]`. Validation is only recorded: the last step's weights are kept."""
     device = head.cls.device
     validation = splits["val"][:CURVE_QUESTIONS]
+    if training.standardise:
+        sample = next(shuffled(splits["train"], STANDARDISING_QUESTIONS, seed))
+        head.standardise(examples.batch(sample, device)[0])
 
     def losses(first_step: int) -> Iterator[Tensor]:
         for rows in shuffled(splits["train"], training.batch_size, seed, first_step):

@@ -30,6 +30,28 @@ class Batch:
     lengths: Tensor
 
 
+class Projection(nn.Linear):
+    """A linear map of standardised inputs. Until `standardise` is called, of the raw ones."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__(width, WIDTH - FLAG)
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("deviation", torch.ones(width))
+
+    def standardise(self, sample: Tensor) -> None:
+        """Take each channel's statistics from `sample`, (tokens, width)."""
+        deviation, self.mean = torch.std_mean(sample, dim=0, correction=0)
+        # A channel that hardly varies in the sample would blow up where it does.
+        self.deviation = deviation.clamp(min=0.1 * float(deviation.mean()) or 1.0)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        weight = self.weight / self.deviation  # cheaper than a pass over the tokens
+        return functional.linear(tokens, weight, self.bias - weight @ self.mean)
+
+
 class Head(nn.Module):
     def __init__(
         self,
@@ -41,8 +63,8 @@ class Head(nn.Module):
         dropout: float = 0.1,
     ) -> None:
         super().__init__()
-        self.image = nn.Linear(image_width, WIDTH - FLAG) if image_width else None
-        self.text = nn.Linear(text_width, WIDTH - FLAG)
+        self.image = Projection(image_width) if image_width else None
+        self.text = Projection(text_width)
         self.dropout = nn.Dropout(dropout)
         self.cls = nn.Parameter(torch.randn(WIDTH))
         self.layers = nn.ModuleList(Layer(attention_heads, dropout) for _ in range(depth))
@@ -53,6 +75,13 @@ class Head(nn.Module):
             nn.ReLU(),
             nn.Linear(WIDTH, answers),
         )
+
+    def standardise(self, sample: Batch) -> None:
+        """Not in the paper. DINOv2's tokens are 15 times T5's in size, which slows the start."""
+        if self.image is not None and sample.image is not None:
+            self.image.standardise(sample.image.flatten(0, 1))
+        positions = torch.arange(sample.text.shape[1], device=sample.text.device)
+        self.text.standardise(sample.text[positions < sample.lengths[:, None]])
 
     def sequence(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """CLS, image and text as (batch, tokens, 128), and which tokens are not padding."""

@@ -1,0 +1,94 @@
+"""Which artifacts a change of settings makes new."""
+
+from collections import Counter
+
+import pytest
+from workflow.folder import Folder
+
+from objlens.errors import InputError
+from objlens.plan.artifact import lineage
+from objlens.plan.targets import Plan
+
+
+@pytest.fixture
+def toy(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Folder(tmp_path)
+
+
+def artifacts(target="results/toy/accuracy.csv"):
+    return lineage(Plan().target(target))
+
+
+RETRAINED = {"head": 1, "accuracy": 1, "draw": 1}
+BOTH = {"head": 2, "accuracy": 2, "draw": 1}
+
+
+@pytest.mark.parametrize(
+    ("changes", "new"),
+    [
+        ({"studies.toy.vqa.learning_rate": 0.5}, BOTH),
+        ({"studies.toy.vqa.seeds": [0, 1]}, BOTH),
+        ({"studies.toy.vqa.depths": [2, 5]}, BOTH),
+        ({"studies.toy.models.DINOv2.image_size": 48}, {"features": 1, **RETRAINED}),
+        ({"studies.toy.precision": "bfloat16"}, {"features": 1, "text": 1, **BOTH}),
+        ({"text_models.t5-small.revision": "abc"}, {"weights": 1, "text": 1, **BOTH}),
+        (
+            {"studies.toy.vqa.models": ["DINOv2", "MAE"]},
+            {"weights": 1, "features": 1, **RETRAINED},
+        ),
+        (
+            {"studies.toy.questions.seed": 1},
+            {"questions": 1, "text": 1, "majority": 1, **BOTH, "accuracy": 3},
+        ),
+        ({"methods.object-dino.temperature": 3, "studies.quick.vqa.steps": 5}, {}),
+    ],
+)
+def test_a_change_renews_only_what_depends_on_it(toy, changes, new):
+    before = artifacts()
+    for key, value in changes.items():
+        toy.set(key, value)
+    assert Counter(a.step for path, a in artifacts().items() if path not in before) == new
+
+
+def test_two_studies_share_a_run(toy):
+    toy.set("studies.again", {"extends": "toy"})
+    assert artifacts("results/again/accuracy.csv").keys() == artifacts().keys()
+
+
+def test_no_computation_depends_on_drawing_or_planning_code(toy):
+    for artifact in artifacts("results/toy/report.html").values():
+        if artifact.step not in ("draw", "page"):
+            assert not [
+                m for m in artifact.code if m.startswith(("objlens.report", "objlens.plan"))
+            ]
+
+
+def test_a_local_backbone_is_known_by_its_content(toy):
+    def features(folder, weights):
+        (toy.path / folder).mkdir()
+        (toy.path / folder / "config.json").write_text("{}")
+        (toy.path / folder / "model.safetensors").write_text(weights)
+        toy.set("studies.toy.backbones.tiny", {"source": folder})
+        return {path for path, artifact in artifacts().items() if artifact.step == "features"}
+
+    assert features("here", "a") == features("moved", "a") != features("retrained", "b")
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "said"),
+    [
+        ("studies.paper.vqa.overrides", [], "vqa.steps is 600,000, not 300,000."),
+        ("studies.paper.vqa.depths", [5], "The head is T-5, not T-2."),
+        ("studies.paper.vqa.text_model", "t5-small", "not T5-base."),
+        ("models.DINOv2.backbone", "dinov2-small", "DINOv2 is hf:facebook/dinov2-small"),
+        ("backbones.mae-large.weights", "random", "MAE has random weights."),
+    ],
+)
+def test_the_papers_table_refuses_another_protocol_and_a_study_states_it(toy, key, value, said):
+    toy.set(key, value)
+    toy.set("studies.mine", {"extends": "paper"})
+    with pytest.raises(InputError, match="always at the paper's protocol") as error:
+        Plan().target("results/table13.csv")
+    assert said in str(error.value)
+    assert said in " ".join(Plan().target("results/mine/table13.csv").arguments["departures"])
