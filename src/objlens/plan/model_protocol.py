@@ -125,6 +125,8 @@ def of_runs(study: Study, runs: Sequence[Run]) -> tuple[tuple[str, ...], tuple[s
 
 
 def show(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
     if isinstance(value, list):
         return f"[{', '.join(value)}]"
     return f"{value:,}" if isinstance(value, int | float) else str(value)
