@@ -249,6 +249,7 @@ studies:
       batch_size: 16
       learning_rate: 1.0e-3
       dropout: 0.0
+      standardise: true
     segmentation: {}
     probes: {steps: 100, batch_size: 16, learning_rate: 5.0e-3}
 

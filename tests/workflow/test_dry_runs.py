@@ -15,7 +15,7 @@ def test_table13_plans_without_data_network_or_torch(toy, monkeypatch):
         (toy.path / f"blocked/{library}.py").write_text("raise SystemExit('imported to plan')")
     monkeypatch.setenv("PYTHONPATH", str(toy.path / "blocked"), prepend=":")
     jobs = toy.jobs("snakemake", "--dry-run", "results/table13.csv")
-    assert (jobs["extract_features"], jobs["train_head"], jobs["embed_questions"]) == (3, 3, 1)
+    assert (jobs["extract_features"], jobs["train_head"], jobs["embed_questions"]) == (6, 15, 1)
     assert jobs["download_data"] and not (toy.path / "results").exists()
 
 

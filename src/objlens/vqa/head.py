@@ -83,7 +83,9 @@ class Head(nn.Module):
 
     def standardise(self, sample: Batch) -> None:
         """Not in the paper. DINOv2's tokens are 15 times T5's in size, which slows the start."""
-        if self.image is not None and sample.image is not None:
+        # An encoder's tokens change as it trains, so they are left as they are.
+        fixed = isinstance(self.encoder, nn.Identity)
+        if fixed and self.image is not None and sample.image is not None:
             self.image.standardise(sample.image.flatten(0, 1))
         positions = torch.arange(sample.text.shape[1], device=sample.text.device)
         self.text.standardise(sample.text[positions < sample.lengths[:, None]])
