@@ -294,8 +294,8 @@ studies:
         mlp_size: 128
         decoder_size: 128
         learning_rate: 2.0e-3
-        steps: 4000
-        half_life: 2000
+        steps: 2500
+        half_life: 1500
       VAE: {<<: *small, width: 0.125, steps: 2500, half_life: 2000}
     segmentation:
       datasets: [sprites]

@@ -13,7 +13,7 @@ import torch
 from PIL import Image
 
 from objlens.config.backbones import Backbone
-from objlens.config.models import Resnet, VitModel
+from objlens.config.models import Model, Resnet, VitModel
 from objlens.config.scenes import Sprites
 from objlens.config.trained import Domain, Sa
 from objlens.datasets import sprites
@@ -28,7 +28,7 @@ ROUNDS = 3
 PHOTOGRAPHS = 32  # distinct files, listed over and over
 VIT, RESNET = VitModel(kind="vit", backbone=""), Resnet(kind="resnet", backbone="")
 # The cheaper a model, the more the rest shows. These are the paper's two cheapest frozen ones.
-FROZEN = {
+FROZEN: dict[str, tuple[Model, str]] = {
     "CLIP": (VIT, "timm:vit_base_patch32_clip_quickgelu_224"),
     "ResNet50": (RESNET, "timm:resnetv2_50x1_bit"),
 }

@@ -115,7 +115,8 @@ def too_few_seeds(seeds: Iterable[int | None]) -> Iterator[str]:
 
 def of_runs(study: Study, runs: Sequence[Run]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """A drawing's `off_protocol` and `departures`, as far as its data sets and models go."""
-    changed, found = [], []
+    changed: list[str] = []
+    found: list[str] = []
     for dataset, model in dict.fromkeys(run[:2] for run in runs):
         changed += off_protocol(study, dataset, model)
         found += [*datasets.departures(study, dataset), *other_departures(study, model)]

@@ -34,7 +34,7 @@ def text(study: Study, dataset: str) -> Artifact:
 
 def run(study: Study, dataset: str, model: str, depth: int, seed: int) -> Artifact:
     """A trained head, with its learning curve and its answers to the test questions."""
-    arguments = {
+    arguments: dict[str, object] = {
         "questions": questions(study, dataset),
         "text": text(study, dataset),
         "features": None if model == "question-only" else features(study, dataset, model, seed),

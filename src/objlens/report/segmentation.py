@@ -64,9 +64,10 @@ def masks(runs: Runs) -> Plot:
         scenes = SceneSet(runs[group.index[0]]["images"])
         for index, label in group.iterrows():
             with hdf5.read(runs[index]["segments"], "segments") as file:  # type: ignore[call-overload]
-                rows, found, drawn = (
+                rows = file["rows"][:IMAGES]
+                found, drawn = (
                     list(file[name][:IMAGES]) if name in file else [None] * IMAGES
-                    for name in ("rows", "segments", "reconstructions")
+                    for name in ("segments", "reconstructions")
                 )
             truth = [scenes.mask(row) if scenes.has_masks else None for row in rows]
             if index == group.index[0]:
@@ -109,8 +110,8 @@ def curves(runs: Runs) -> Plot:
     frames = [
         pd.DataFrame(read_curve(run["run"], "upstream"))
         .melt("step", var_name="metric")
-        .assign(dataset=label.dataset, model=label.name, seed=label.seed, entry=label.model)
-        for run, label in zip(runs, _labels(runs).itertuples(), strict=True)
+        .assign(dataset=row["dataset"], model=row["name"], seed=row["seed"], entry=row["model"])
+        for run, (_, row) in zip(runs, _labels(runs).iterrows(), strict=True)
     ]
     data = pd.concat(frames, ignore_index=True)
     panels = data.groupby(["dataset", "model"], sort=False)

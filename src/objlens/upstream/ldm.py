@@ -40,7 +40,7 @@ class Latents:
         """From -1 to 1."""
         size: Any = (self.settings.image_size,) * 2
         resized = [image.convert("RGB").resize(size, Image.Resampling.BICUBIC) for image in images]
-        return torch.from_numpy(np.stack(resized)).permute(0, 3, 1, 2) / 127.5 - 1
+        return torch.from_numpy(np.array(resized)).permute(0, 3, 1, 2) / 127.5 - 1
 
     @torch.no_grad()
     def encode(self, pixels: Tensor) -> Encoding:

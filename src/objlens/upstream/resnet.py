@@ -29,7 +29,7 @@ class FeatureMap:
         """The interpolation and normalisation that the weights were trained with."""
         usual, size = self.module.pretrained_cfg, (self.settings.image_size,) * 2
         method = Image.Resampling[usual["interpolation"].upper()]
-        resized = np.stack([image.convert("RGB").resize(size, method) for image in images])
+        resized = np.array([image.convert("RGB").resize(size, method) for image in images])
         mean, spread = torch.tensor(usual["mean"]), torch.tensor(usual["std"])
         return ((torch.from_numpy(resized) / 255 - mean) / spread).permute(0, 3, 1, 2)
 
