@@ -61,7 +61,7 @@ class ViT:
     def pixels(self, images: Sequence[Image.Image], size: tuple[int, int]) -> Tensor:
         """Resize images to `size` with no crop, and normalise: [batch, 3, H, W] on the CPU."""
         resized = [image.convert("RGB").resize(size, Image.Resampling.BICUBIC) for image in images]
-        values = torch.from_numpy(np.stack(resized)).permute(0, 3, 1, 2).contiguous()
+        values = torch.from_numpy(np.array(resized)).permute(0, 3, 1, 2).contiguous()
         return self.normalise(values / 255)
 
     def normalise(self, rgb: Tensor) -> Tensor:
