@@ -67,12 +67,12 @@ methods:
     backbone: dinov2-small
     temperature: 60
     clusters: 5
-    tested: {dinov2-small: {}, dinov2-reg-small: {}}
+    tested: {dinov2-small: {}}
   object-dino-last-layer:
     kind: object-dino
     backbone: dinov2-small
     layers: last
-    tested: {dinov2-small: {}, dinov2-reg-small: {}}
+    tested: {dinov2-small: {}}
   object-dino-released: # the settings in the authors' code
     kind: object-dino
     backbone: dinov2-small
@@ -82,10 +82,36 @@ methods:
     descriptor: column-means
     graph: cosine-rows
     threshold: -0.35
-  lost: {kind: lost, backbone: dinov2-reg-small, fit: area}
-  tokencut: {kind: tokencut, backbone: dinov2-reg-small, fit: area}
-  maskcut: {kind: maskcut, backbone: dinov2-reg-small, fit: area}
-  dino-seg: {kind: dino-seg, backbone: dinov2-reg-small, fit: area}
+  # These four were made for DINO; under dino-small stand their papers' settings. DINOv2's keys
+  # are so alike that they would link every patch, so the first three read its values.
+  lost:
+    kind: lost
+    backbone: dinov2-reg-small
+    fit: area
+    features: values
+    tested: {dinov2-reg-small: {}, dino-small: {features: keys, size: 640, fit: pad}}
+  tokencut:
+    kind: tokencut
+    backbone: dinov2-reg-small
+    fit: area
+    features: values
+    tested: {dinov2-reg-small: {}, dino-small: {features: keys, size: 640, fit: pad}}
+  maskcut:
+    kind: maskcut
+    backbone: dinov2-reg-small
+    fit: area
+    features: values
+    tested: {dinov2-reg-small: {}, dino-small: {features: keys, size: 480, fit: square}}
+  dino-seg:
+    kind: dino-seg
+    backbone: dinov2-reg-small
+    fit: area
+    head: 3
+    mass: 0.85
+    tested:
+      dinov2-reg-small: {}
+      dinov2-small: {head: 4, mass: 0.8}
+      dino-small: {head: 4, mass: 0.6, size: 640, fit: pad}
   whole-image: {kind: fixed-box, share: 1.0}
   centred-box: {kind: fixed-box, share: 0.8}
 
@@ -95,6 +121,8 @@ studies:
   # The papers' protocols. These results go straight to results/, and need GPUs.
   paper:
     precision: bfloat16
+    methods:
+      tokencut: {features: keys, fit: square} # the Object-DINO paper's baseline
     discovery:
       datasets: [voc07, voc12, coco20k]
       methods:

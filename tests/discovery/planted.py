@@ -21,7 +21,7 @@ def planted_keys(regions, noise=0.03):
     directions = torch.eye(16)[:4] - 0.3 * torch.eye(16)[:4].sum(0)
     keys = directions[regions.ravel()]
     keys = keys + noise * torch.randn(keys.shape, generator=torch.Generator().manual_seed(0))
-    return {"keys": keys[None].half()}
+    return {"features": keys[None].half()}
 
 
 def locate(evidence, shape, method):

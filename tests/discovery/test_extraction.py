@@ -79,12 +79,24 @@ def test_padding_follows_losts_protocol(vit):
 @pytest.mark.parametrize("family", ["hf-dinov2-registers", "hf-mae", "timm-dinov3"])
 def test_evidence_holds_every_patch_and_no_other_token(family):
     vit = tiny_vit(family)
-    for method, name, shape in ((Lost, "keys", (1, 64, 32)), (DinoSeg, "attention", (1, 2, 64))):
+    for method, name, shape in (
+        (Lost, "features", (1, 64, 32)),
+        (DinoSeg, "attention", (1, 2, 64)),
+    ):
         first, second = (
             next(extract_evidence([(0, blobs(0))], vit, method(size=64).evidence)).evidence[name]
             for _ in range(2)
         )
         assert first.shape == shape and torch.equal(first, second)
+
+
+def test_features_are_the_last_layers_keys_or_values(vit):
+    for index, features in ((2, "keys"), (3, "values")):
+        settings, seen = Lost(size=64, features=features).evidence, []
+        (done,) = extract_evidence([(0, blobs(0))], vit, settings)
+        vit.visit(done.batch.pixels, lambda *layer, seen=seen: seen.append(layer))
+        expected = torch.cat(list(seen[-1][index][0, :, -64:]), -1)
+        assert torch.equal(done.evidence["features"][0], expected.half())
 
 
 @each_method

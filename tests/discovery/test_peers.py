@@ -42,9 +42,9 @@ def test_lost_worked_example():
     # That is positive against patch 1 too, though the seed is not. Patch 4 is cut off from them.
     back = (-1, -1)
     keys = torch.tensor([[back, (-1, 0.9), (1, 5), (1, 0), (1, 0), back, back, back]])
-    assert locate({"keys": keys}, (2, 4), Lost()).boxes == [[1, 0, 4, 1]]
+    assert locate({"features": keys}, (2, 4), Lost()).boxes == [[1, 0, 4, 1]]
     # Two candidates leave patch 2 out of the sum, now (2, 0).
-    assert locate({"keys": keys}, (2, 4), Lost(candidates=2)).boxes == [[2, 0, 4, 1]]
+    assert locate({"features": keys}, (2, 4), Lost(candidates=2)).boxes == [[2, 0, 4, 1]]
 
 
 def test_tokencut_worked_example():
@@ -104,8 +104,8 @@ def test_the_sign_of_the_eigenvector_does_not_matter(method, monkeypatch):
 @pytest.mark.parametrize("method", ON_KEYS, ids=lambda m: m.kind)
 def test_a_graph_with_all_edges_or_none_is_reported(method):
     regions, box = planted(0)
-    offset = {"keys": planted_keys(regions)["keys"] + 5}  # as DINOv2's keys have
-    for evidence in (offset, {"keys": torch.eye(regions.size)[None]}):
+    offset = {"features": planted_keys(regions)["features"] + 5}  # as DINOv2's keys have
+    for evidence in (offset, {"features": torch.eye(regions.size)[None]}):
         found = locate(evidence, regions.shape, method)
         assert found.degenerate and found.boxes == [[0, 0, 12, 9]]
     centred = locate(offset, regions.shape, type(method)(centre=True))

@@ -10,6 +10,7 @@ from typing import Literal, Self
 from objlens.config.base import Section, setting
 
 Fit = Literal["square", "area", "pad"]
+Features = Literal["keys", "values"]
 
 # Graphs over patches grow with the fourth power of the side.
 LARGEST_SIZE = 1024
@@ -36,6 +37,7 @@ class Tuning(Section):
 
     size: int | None = setting(None, ge=64, le=LARGEST_SIZE)
     fit: Fit | None = None
+    features: Features | None = None
     threshold: float | None = None
     centre: bool | None = None
     head: int | None = setting(None, ge=0)
@@ -73,8 +75,7 @@ class BackboneMethod(Section):
 
     @property
     def evidence(self) -> EvidenceSettings:
-        """Unless a method says otherwise: the last layer's keys."""
-        return EvidenceSettings(kind="keys", size=self.size, fit=self.fit)
+        raise NotImplementedError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -145,36 +146,54 @@ class ObjectDino(BackboneMethod, HeadChoice):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lost(BackboneMethod):
+class FeatureEvidence(EvidenceSettings):
+    kind: str = "patch-features"
+    features: Features
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeatureMethod(BackboneMethod):
+    """A method that compares patches by the last layer's `features`.
+
+    Attributes:
+        centre: Subtract the image's mean from every patch's features.
+    """
+
+    features: Features = "keys"
+    centre: bool = False
+
+    @property
+    def evidence(self) -> FeatureEvidence:
+        return FeatureEvidence(size=self.size, fit=self.fit, features=self.features)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lost(FeatureMethod):
     """LOST.
 
     Attributes:
-        centre: Subtract the image's mean key from every key.
-        threshold: Two patches are alike above this product of their keys.
+        threshold: Two patches are alike above this product of their features.
         candidates: How many patches of lowest degree may join the seed.
     """
 
     kind: Literal["lost"] = "lost"
-    centre: bool = False
     threshold: float = 0.0
     candidates: int = setting(100, ge=1)
 
 
 @dataclass(frozen=True, kw_only=True)
-class TokenCut(BackboneMethod):
-    """TokenCut. Patches are linked above the cosine `threshold`; `centre` is as in `Lost`."""
+class TokenCut(FeatureMethod):
+    """TokenCut. Patches are linked above the cosine `threshold`."""
 
     kind: Literal["tokencut"] = "tokencut"
-    centre: bool = False
     threshold: float = setting(0.2, ge=-1, le=1)
 
 
 @dataclass(frozen=True, kw_only=True)
-class MaskCut(BackboneMethod):
+class MaskCut(FeatureMethod):
     """MaskCut: TokenCut, repeated for at most `objects` objects."""
 
     kind: Literal["maskcut"] = "maskcut"
-    centre: bool = False
     threshold: float = setting(0.15, ge=-1, le=1)
     objects: int = setting(3, ge=1, le=20)
 

@@ -6,12 +6,12 @@ Where the seed falls outside its own region the reference stops; here the image 
 from objlens.config.methods import Lost
 from objlens.discovery.components import component_at
 from objlens.discovery.cut import is_degenerate
-from objlens.discovery.keys import key_products
 from objlens.discovery.method import Evidence, Found, Grid, from_masks
+from objlens.discovery.patch_features import feature_products
 
 
 def locate(evidence: Evidence, grid: Grid, settings: Lost) -> Found:
-    products = key_products(evidence, centre=settings.centre, cosine=False) - settings.threshold
+    products = feature_products(evidence, centre=settings.centre, cosine=False) - settings.threshold
     links = products > 0
     degrees = links.sum(-1) - links.diagonal(dim1=-2, dim2=-1).long()
     candidates = degrees.argsort(dim=-1, stable=True)[:, : settings.candidates]

@@ -10,15 +10,15 @@ from torch import Tensor
 from objlens.config.methods import MaskCut
 from objlens.discovery.components import component_at
 from objlens.discovery.cut import is_degenerate, peak, second_eigenvector
-from objlens.discovery.keys import key_products
 from objlens.discovery.method import Evidence, Found, Grid, from_masks
+from objlens.discovery.patch_features import feature_products
 
 SMALLEST_SHARE = 0.01
 MOST_OVERLAP = 0.5
 
 
 def locate(evidence: Evidence, grid: Grid, settings: MaskCut) -> Found:
-    links = key_products(evidence, centre=settings.centre, cosine=True) > settings.threshold
+    links = feature_products(evidence, centre=settings.centre, cosine=True) > settings.threshold
     masks = [_cut(links, grid)]
     previous, free = masks[0], ~masks[0]
     for _ in range(1, settings.objects):

@@ -2,10 +2,10 @@
 
 from objlens.config.methods import TokenCut
 from objlens.discovery.cut import cut_object
-from objlens.discovery.keys import key_products
 from objlens.discovery.method import Evidence, Found, Grid
+from objlens.discovery.patch_features import feature_products
 
 
 def locate(evidence: Evidence, grid: Grid, settings: TokenCut) -> Found:
-    cosines = key_products(evidence, centre=settings.centre, cosine=True)
+    cosines = feature_products(evidence, centre=settings.centre, cosine=True)
     return cut_object(cosines > settings.threshold, grid)

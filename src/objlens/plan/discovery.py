@@ -7,6 +7,7 @@ from objlens.config.discovery import DiscoveryGrid
 from objlens.config.methods import (
     BackboneMethod,
     DinoSeg,
+    FeatureMethod,
     Lost,
     MaskCut,
     Method,
@@ -125,6 +126,7 @@ def _method_departures(name: str, method: BackboneMethod) -> list[str]:
             f"{name} has threshold {method.threshold:g} on {method.backbone}; "
             f"its paper has {type(method).threshold:g}."
         )
-    if getattr(method, "centre", False):
-        found.append(f"{name} centres the keys of {method.backbone}, which its paper does not.")
+    if isinstance(method, FeatureMethod) and (method.centre or method.features != "keys"):
+        features = f"centred {method.features}" if method.centre else method.features
+        found.append(f"{name} compares the {features} of {method.backbone}; its paper, plain keys.")
     return found
