@@ -9,7 +9,7 @@ from objlens.discovery.method import Batch, Evidence
 def extract(vit: ViT, batch: Batch, settings: SweepEvidence) -> Evidence:
     """`N/graph` and `N/saliency` for the Nth of the choices, as `heads.summarise` gives them."""
     units = unit_vectors(vit, batch)
-    evidence = {}
+    evidence: Evidence = {}
     for number, choice in enumerate(settings.choices):
         summary = summarise(units, choice)
         evidence |= {f"{number}/{name}": summary[name] for name in ("graph", "saliency")}
