@@ -20,7 +20,8 @@ class Batch:
     """Questions, each with its image.
 
     Attributes:
-        image: (batch, tokens, width), or None for the question-only baseline.
+        image: (batch, tokens, width); pixels for a head with an `encoder`; or None for the
+            question-only baseline.
         text: (batch, longest, width). What lies in the padding is ignored.
         lengths: (batch,), the real tokens of each question.
     """
@@ -53,6 +54,8 @@ class Projection(nn.Linear):
 
 
 class Head(nn.Module):
+    """An `encoder` turns `Batch.image` into tokens, and is trained with the rest."""
+
     def __init__(
         self,
         image_width: int | None,
@@ -61,8 +64,10 @@ class Head(nn.Module):
         depth: int,
         attention_heads: int = 8,
         dropout: float = 0.1,
+        encoder: nn.Module | None = None,
     ) -> None:
         super().__init__()
+        self.encoder = encoder or nn.Identity()
         self.image = Projection(image_width) if image_width else None
         self.text = Projection(text_width)
         self.dropout = nn.Dropout(dropout)
@@ -78,7 +83,9 @@ class Head(nn.Module):
 
     def standardise(self, sample: Batch) -> None:
         """Not in the paper. DINOv2's tokens are 15 times T5's in size, which slows the start."""
-        if self.image is not None and sample.image is not None:
+        # An encoder's tokens change as it trains, so they are left as they are.
+        fixed = isinstance(self.encoder, nn.Identity)
+        if fixed and self.image is not None and sample.image is not None:
             self.image.standardise(sample.image.flatten(0, 1))
         positions = torch.arange(sample.text.shape[1], device=sample.text.device)
         self.text.standardise(sample.text[positions < sample.lengths[:, None]])
@@ -88,7 +95,7 @@ class Head(nn.Module):
         size, longest, _ = batch.text.shape
         parts = [self.cls.expand(size, 1, WIDTH)]
         if self.image is not None:
-            parts.append(_flagged(self.dropout(self.image(batch.image)), 0))
+            parts.append(_flagged(self.dropout(self.image(self.encoder(batch.image))), 0))
         text = self.dropout(self.text(batch.text)) + _positions(longest, batch.text.device)
         tokens = torch.cat([*parts, _flagged(text, 1)], dim=1)
         ends = tokens.shape[1] - longest + batch.lengths
