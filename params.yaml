@@ -289,10 +289,10 @@ studies:
         <<: &small {image_size: 16, batch_size: 16, learning_rate: 1.5e-3, warmup_steps: 200}
         width: 0.5
         decoder_grid: 4
-        steps: 12000
+        steps: 7500
         half_life: 4000
-      ResNet SA: {<<: *small, width: 0.125, grid: 8, steps: 3000, half_life: 2000}
-      MONet: {<<: *small, width: 0.25, learning_rate: 3.0e-3, steps: 3500, half_life: 3000}
+      ResNet SA: {<<: *small, width: 0.125, grid: 8, steps: 1500, half_life: 2000}
+      MONet: {<<: *small, width: 0.25, learning_rate: 3.0e-3, steps: 1000, half_life: 2000}
       SPACE:
         image_size: 32
         width: 0.25
@@ -301,8 +301,8 @@ studies:
         glimpse_size: 8
         batch_size: 8
         learning_rate: 1.0e-3
-        steps: 2000
-        anneal_steps: 600
+        steps: 800
+        anneal_steps: 400
       STEVE:
         <<: *small
         width: 0.25
@@ -311,9 +311,9 @@ studies:
         vocabulary: 64
         decoder_learning_rate: 3.0e-3
         dvae_learning_rate: 2.0e-3
-        temperature_steps: 1000
-        steps: 4000
-        half_life: 4000
+        temperature_steps: 600
+        steps: 1500
+        half_life: 2000
       DINOSAURv2:
         <<: *small
         backbone: dinov2-small
@@ -324,7 +324,7 @@ studies:
         learning_rate: 2.0e-3
         steps: 2500
         half_life: 1500
-      VAE: {<<: *small, width: 0.125, steps: 2500, half_life: 2000}
+      VAE: {<<: *small, width: 0.125, steps: 1200, half_life: 2000}
     segmentation:
       datasets: [sprites]
       models: [SA, ResNet SA, MONet, SPACE, STEVE, DINOSAURv2, VAE]
