@@ -101,6 +101,7 @@ methods:
     descriptor: column-means
     graph: cosine-rows
     threshold: -0.35
+    tested: {dinov2-small: {threshold: 0.93}} # there, -0.35 links every patch
   # These four were made for DINO; under dino-small stand their papers' settings. DINOv2's keys
   # are so alike that they would link every patch, so the first three read its values.
   lost:

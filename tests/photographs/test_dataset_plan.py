@@ -130,9 +130,10 @@ def test_processes_that_plan_at_once_agree_and_need_nothing_heavy(tmp_path):
         *(OcLibrary(dataset=name) for name in ("clevr", "clevrtex", "multi_dsprites")),
     ],
 )
-def test_official_data_plans_from_nothing_and_is_no_departure(settings):
+def test_official_data_plans_from_nothing_and_is_at_the_protocol(settings):
     assert {needed.step for needed in planned(settings).inputs} == {"download"}
-    assert datasets.departures(layouts.study(mine=settings), "mine") == ()
+    assert datasets.off_protocol(layouts.study(mine=settings), "mine") == ()
+    assert "own copy" not in str(datasets.departures(layouts.study(mine=settings), "mine"))
     assert not list(Path().iterdir())
 
 

@@ -241,7 +241,7 @@ def test_the_official_layouts_reach_their_readers(server, tmp_path, monkeypatch)
     monkeypatch.setattr(official, "RELEASES", releases)
     study = layouts.study(voc=Voc(year=2007), coco=Coco(split="train2014", only="coco20k"))
     study.datasets["vqa"] = VqaV2()
-    for name, count in {"voc": 2, "coco": 1, "vqa": 2}.items():
+    for name, count in {"voc": 2, "coco": 1, "vqa": 6}.items():
         planned = datasets.images(study, name)
         for artifact in [*planned["images"].inputs, planned["images"]]:
             make(artifact)

@@ -129,11 +129,11 @@ def test_broken_coco(tmp_path, change, message):
 
 
 @pytest.mark.parametrize(("text", "folder"), [(".", "."), ("Questions", "Images/mscoco")])
-def test_vqa_keeps_the_17_answers_and_only_their_images(tmp_path, text, folder):
+def test_vqa_keeps_the_17_answers_and_every_image(tmp_path, text, folder):
     root = layouts.vqa(tmp_path / "vqa", ROWS, text, folder)
     pictures, splits = asked(tmp_path, root)
     assert len(vqa_v2.ANSWERS) == 17
-    assert pictures.splits == {"train": range(2), "test": range(2, 4)}
+    assert pictures.splits == {"train": range(3), "test": range(3, 6)}
     assert pictures.image(3).size == (40, 30)
     assert [(name[-17:], *rest) for name, *rest in splits["train"]] == [
         ("_000000000003.jpg", "train2014 1?", "14", "Number"),

@@ -5,8 +5,10 @@ from collections import Counter
 import pytest
 from workflow.folder import Folder
 
+from objlens.config.scenes import Sprites
 from objlens.errors import InputError
-from objlens.plan.artifact import lineage
+from objlens.plan import discovery
+from objlens.plan.artifact import describe, lineage
 from objlens.plan.targets import Plan
 
 
@@ -92,3 +94,46 @@ def test_the_papers_table_refuses_another_protocol_and_a_study_states_it(toy, ke
         Plan().target("results/table13.csv")
     assert said in str(error.value)
     assert said in " ".join(Plan().target("results/mine/table13.csv").arguments["departures"])
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "target", "said"),
+    [
+        ("datasets.multi_dsprites_40k.train", 400, "table9.csv", "trains on 400 images"),
+        ("datasets.clevr6", {"kind": "clevrtex"}, "table7.csv", "clevr6 holds clevrtex"),
+        ("datasets.clevr6", {"kind": "sprites"}, "table6.csv", "a generated stand-in"),
+        ("datasets.clevr6.train", 10, "measurements.csv", "clevr6 has train 10"),
+        ("datasets.voc07.split", "val", "object_dino/corloc.csv", "the split val"),
+        ("backbones.dinov3-base.weights", "random", "object_dino/corloc.csv", "random weights"),
+        (
+            "backbones.dinov3-large.source",
+            "timm:vit_large_patch16_dinov3.sat493m",
+            "object_dino/figure13.pdf",
+            "where the paper has pretrained DINOv3",
+        ),
+    ],
+)
+def test_other_data_or_weights_are_refused_where_they_are_used(toy, key, value, target, said):
+    assert Plan().target(f"results/{target}")
+    toy.set(key, value)
+    with pytest.raises(InputError, match=f"always at the paper's protocol.*{said}"):
+        Plan().target(f"results/{target}")
+    assert Plan().target("results/table13.csv")
+
+
+def test_a_studys_own_setting_of_a_method_holds_on_every_backbone(toy):
+    toy.set("studies.paper.methods.lost.size", 320)
+    lost = Plan().settings.study("paper").methods["lost"].on("dino-small")
+    assert (lost.size, lost.fit) == (320, "pad")
+
+
+def test_a_constant_of_a_settings_class_counts(monkeypatch):
+    before = describe(Sprites())
+    monkeypatch.setattr(Sprites, "max_objects", 3)
+    assert describe(Sprites()) != before
+
+
+def test_no_two_measurements_of_discovery_have_the_same_labels(toy):
+    found = discovery.measurements(Plan().settings.study("paper"))
+    labels = [(str(sorted(each.labels.items())), each.scores.step) for each in found]
+    assert len(set(labels)) == len(labels)

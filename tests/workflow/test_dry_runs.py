@@ -30,6 +30,7 @@ def test_table13_plans_without_data_network_or_torch(toy, monkeypatch):
         (("datasets.vqa_v2.path", "gone"), ["results/quick/table13.csv"], "gone does not exist"),
         (("targets", ["results/toy/reprot.html"]), [], "Did you mean 'results/toy/report.html'?"),
         (None, ["results/tabel13.csv"], "Did you mean 'results/table13.csv'?"),
+        (("targets", ["."]), [], "'.' is not a target"),
         (None, ["table13.csv"], "Did you mean 'results/table13.csv'?"),
         (None, ["results/tyo/accuracy.csv"], "no study 'tyo'. Did you mean 'toy'?"),
         (None, ["results/toy/table13.csv"], "needs a data set of the kind vqa_v2"),

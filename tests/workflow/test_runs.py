@@ -64,6 +64,7 @@ def test_a_new_learning_rate_reruns_training_and_the_old_one_reruns_none(toy):
         **{"draw": 2, "write_page": 1, "publish_measurements": 1, "publish_report": 1},
     }
     assert toy.read("results/toy/measurements.csv") != before
+    assert not list(toy.path.glob("results/toy/accuracy.*"))  # not asked for, and outdated
 
     toy.set("studies.toy.vqa.learning_rate", 0.001)
     assert toy.jobs("snakemake") == {"publish_measurements": 1, "publish_report": 1}

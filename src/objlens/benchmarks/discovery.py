@@ -1,9 +1,9 @@
 """Object-DINO on DINOv2-B at 224 pixels in float32, from images in memory to boxes."""
 
-import resource
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,9 @@ import torch
 from PIL import Image
 
 from objlens.backbones.vit import load_vit
+from objlens.benchmarks import objlens_method
 from objlens.benchmarks.discovery_plain import plain_object_dino
+from objlens.benchmarks.measure import memory, timed
 from objlens.config.backbones import Backbone
 from objlens.config.methods import ObjectDino
 from objlens.device import default_device
@@ -19,16 +21,18 @@ from objlens.discovery.extraction import batch_size, extract_evidence
 from objlens.discovery.location import locate_objects
 from objlens.discovery.method import Grid
 from objlens.progress import progress
+from objlens.store.evidence import Stored, read_evidence, write_evidence
 
 BATCHES = 10
 PLAIN_IMAGES = 4
+MEMORY_IMAGES = 32
 
 
 def run() -> list[dict[str, Any]]:
     """Times are medians, in seconds an image.
 
     `times_forward` sets ours against the bare forward pass on the same batches, timed in turn.
-    `memory_ratio` is the process's peak memory after ten batches over that after one.
+    Memory is that of storing and boxing 32 and 320 images on a ViT-Ti, which hides less.
     """
     torch.manual_seed(0)
     device, method = default_device(), ObjectDino()
@@ -41,14 +45,13 @@ def run() -> list[dict[str, Any]]:
         locate_objects(done.evidence, done.batch.grid, done.frames, method)
         return done.batch.pixels, sum(each.nbytes for each in done.evidence.values())
 
-    ours, forward, peaks = [], [], []
+    ours, forward = [], []
     for _ in progress("object-dino", range(BATCHES)):
-        seconds, (pixels, stored) = _timed(discover)
+        seconds, (pixels, stored) = timed(discover)
         ours.append(seconds / batch)
-        forward.append(_timed(partial(vit.tokens, pixels))[0] / batch)
-        peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+        forward.append(timed(partial(vit.tokens, pixels))[0] / batch)
     plain = [
-        _timed(partial(plain_object_dino, vit, image, method))[0] for image in _images(PLAIN_IMAGES)
+        timed(partial(plain_object_dino, vit, image, method))[0] for image in _images(PLAIN_IMAGES)
     ]
 
     ours_s, forward_s, plain_s = (float(np.median(each)) for each in (ours, forward, plain))
@@ -61,9 +64,29 @@ def run() -> list[dict[str, Any]]:
             "forward_s": forward_s,
             "times_forward": ours_s / forward_s,
             "stored_mb": stored / batch / 1e6,
-            "memory_ratio": peaks[-1] / peaks[0],
-        }
+            **memory(_store_and_locate, MEMORY_IMAGES),
+        },
+        *objlens_method.run(),
     ]
+
+
+def _store_and_locate(count: int) -> None:
+    method = ObjectDino()
+    vit = load_vit(Backbone(source="timm:vit_tiny_patch16_224", weights="random"))
+    batches = (
+        Stored(
+            done.batch.grid,
+            np.array(done.keys),
+            done.frames,
+            {name: tensor.numpy() for name, tensor in done.evidence.items()},
+        )
+        for done in extract_evidence(enumerate(_images(count)), vit, method.evidence)
+    )
+    with TemporaryDirectory() as folder:
+        write_evidence(Path(folder, "evidence.h5"), batches)
+        for batch in read_evidence(Path(folder, "evidence.h5")):
+            tensors = {name: torch.from_numpy(array) for name, array in batch.arrays.items()}
+            locate_objects(tensors, Grid(*batch.grid), batch.frames, method)
 
 
 def _images(count: int) -> Iterator[Image.Image]:
@@ -73,11 +96,3 @@ def _images(count: int) -> Iterator[Image.Image]:
         yield Image.fromarray(random.integers(256, size=(6, 8, 3), dtype=np.uint8)).resize(
             (500, 375)
         )
-
-
-def _timed(call: Callable[[], Any]) -> tuple[float, Any]:
-    start = time.perf_counter()
-    result = call()
-    if torch.cuda.is_available():
-        torch.cuda.synchronize()
-    return time.perf_counter() - start, result

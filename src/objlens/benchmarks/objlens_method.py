@@ -1,14 +1,12 @@
 """The `objlens` method on its default backbone, against three DINOv2-B passes at 480 patches."""
 
-import time
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import torch
 from PIL import Image
 
 from objlens.backbones.vit import load_vit
+from objlens.benchmarks.measure import timed
 from objlens.config.backbones import Backbone
 from objlens.config.methods import Objlens
 from objlens.device import default_device
@@ -40,7 +38,7 @@ def run() -> list[dict[str, Any]]:
     def forward() -> None:
         base.tokens(pixels)
 
-    rounds = [(_seconds(discover), _seconds(forward)) for _ in progress("objlens", range(ROUNDS))]
+    rounds = [(timed(discover)[0], timed(forward)[0]) for _ in progress("objlens", range(ROUNDS))]
     ours_s, forward_s = np.median(rounds, axis=0).tolist()
     return [
         {
@@ -50,11 +48,3 @@ def run() -> list[dict[str, Any]]:
             "speedup": PASSES * forward_s / ours_s,
         }
     ]
-
-
-def _seconds(call: Callable[[], None]) -> float:
-    start = time.perf_counter()
-    call()
-    if torch.cuda.is_available():
-        torch.cuda.synchronize()
-    return time.perf_counter() - start

@@ -3,18 +3,22 @@
 import os
 import random
 import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
+from objlens.benchmarks.measure import memory
 from objlens.config.questions import QuestionSettings
 from objlens.datasets.clevr_json import Node
+from objlens.datasets.questionset import QuestionWriter
 from objlens.datasets.scenes import Scenes, Vocabulary
 from objlens.questions.execute import Executor
 from objlens.questions.generate import BLOCK, Tally, generate, in_order
 from objlens.questions.program import Compiler, nodes
 from objlens.questions.table import Bits, Group, Region, Table, tables
-from objlens.questions.templates import Links, Template, templates
+from objlens.questions.templates import Links, Template, answers, categories, templates
 from objlens.questions.wording import Wording
 
 CLEVR6 = Vocabulary(
@@ -32,7 +36,10 @@ PLAIN_ATTEMPTS = 300
 
 
 def run(scenes: int = 4 * BLOCK, plain_scenes: int = 20) -> list[dict[str, Any]]:
-    """CPU-seconds for 10,000 questions with their text; then wall seconds on every core."""
+    """CPU-seconds for 10,000 questions with their text; then wall seconds on every core.
+
+    Memory is that of generating and storing the questions of 10,000 and 100,000 scenes.
+    """
     blocks = [random_scenes(CLEVR6, min(scenes, BLOCK), seed) for seed in range(0, scenes, BLOCK)]
     _count(blocks[0][:1])  # reads the templates
     start, wall = time.process_time(), time.perf_counter()
@@ -54,9 +61,32 @@ def run(scenes: int = 4 * BLOCK, plain_scenes: int = 20) -> list[dict[str, Any]]
         | {
             "questions_per_cpu_second": 1 / ours,
             "questions_per_image": count / sum(map(len, blocks)),
+            **memory(_generate_and_store, 10 * scenes),
         },
         _row(f"CLEVR6, {workers} workers against one", parallel, serial / count),
     ]
+
+
+def _generate_and_store(scenes: int) -> None:
+    """At two questions a scene, which keeps 100,000 scenes within a minute."""
+    settings = QuestionSettings(per_image=2)
+    fitted, names = templates(CLEVR6, settings), answers(CLEVR6)
+    reported, ids = categories(fitted), [template.id for template in fitted]
+    with (
+        TemporaryDirectory() as folder,
+        QuestionWriter(Path(folder, "questions.h5"), names, reported, ids) as writer,
+    ):
+        for first in range(0, scenes, BLOCK):
+            made = generate(random_scenes(CLEVR6, min(scenes, BLOCK), first), settings, str(first))
+            writer.append(
+                "train",
+                [first + question.scene for question in made],
+                [question.text for question in made],
+                [names.index(question.answer) for question in made],
+                [reported.index(fitted[question.template].category) for question in made],
+                [question.template for question in made],
+                [question.program for question in made],
+            )
 
 
 def _row(case: str, ours: float, baseline: float) -> dict[str, Any]:

@@ -141,13 +141,17 @@ def _merge(parent: Any, child: Any) -> Any:
     merged = dict(parent) | {key: _merge(parent.get(key), value) for key, value in child.items()}
     if "overrides" not in child and isinstance(parent.get("overrides"), list):
         # Who writes `steps: 500` means every run, those that the parent singles out included.
-        merged["overrides"] = [
-            {key: value for key, value in override.items() if key not in child}
-            if isinstance(override, Mapping)
-            else override
-            for override in parent["overrides"]
-        ]
+        merged["overrides"] = [_less(override, child) for override in parent["overrides"]]
+    if "tested" not in child and isinstance(parent.get("tested"), Mapping):
+        # Likewise a method's `size: 320` means every backbone.
+        merged["tested"] = {name: _less(own, child) for name, own in parent["tested"].items()}
     return merged
+
+
+def _less(special: Any, general: Mapping[str, Any]) -> Any:
+    if not isinstance(special, Mapping):
+        return special
+    return {key: value for key, value in special.items() if key not in general}
 
 
 def _check_references(catalogue: Catalogue) -> None:

@@ -9,12 +9,14 @@ from typing import ClassVar, Literal
 
 from objlens.config.base import Section, setting
 
+MOST_IMAGES = 10_000_000  # in a split
+
 
 @dataclass(frozen=True, kw_only=True)
 class Splits(Section):
-    train: int = setting(ge=1)
-    val: int = setting(1500, ge=1)
-    test: int = setting(1500, ge=1)
+    train: int = setting(ge=1, le=MOST_IMAGES)
+    val: int = setting(1500, ge=1, le=MOST_IMAGES)
+    test: int = setting(1500, ge=1, le=MOST_IMAGES)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +24,7 @@ class Sprites(Splits):
     """Generated scenes in the manner of Multi-dSprites."""
 
     kind: Literal["sprites"] = "sprites"
-    train: int = setting(40_000, ge=1)
+    train: int = setting(40_000, ge=1, le=MOST_IMAGES)
     image_size: int = setting(64, ge=32, le=512)
     seed: int = setting(0, ge=0)
     max_objects: ClassVar[int] = 5
@@ -46,7 +48,7 @@ class ClevrWithMasks(Renders):
     """DeepMind's CLEVR TFRecords: the paper's CLEVR6."""
 
     kind: Literal["clevr_with_masks"] = "clevr_with_masks"
-    train: int = setting(49_000, ge=1)
+    train: int = setting(49_000, ge=1, le=MOST_IMAGES)
     max_objects: int = setting(6, ge=3, le=10)
 
 
@@ -55,7 +57,7 @@ class Clevr(Renders):
     """The official CLEVR v1.0 folder. It has no masks, and too few scenes for the paper's split."""
 
     kind: Literal["clevr"] = "clevr"
-    train: int = setting(35_000, ge=1)
+    train: int = setting(35_000, ge=1, le=MOST_IMAGES)
     max_objects: int = setting(6, ge=3, le=10)
 
 
@@ -64,7 +66,7 @@ class ClevrTex(Renders):
     """The official `clevrtex_full` folder."""
 
     kind: Literal["clevrtex"] = "clevrtex"
-    train: int = setting(40_000, ge=1)
+    train: int = setting(40_000, ge=1, le=MOST_IMAGES)
     max_objects: ClassVar[int] = 10
 
 
@@ -78,7 +80,7 @@ class MultiDSprites(Splits):
 
     kind: Literal["multi_dsprites"] = "multi_dsprites"
     path: str | None = setting(None, hashed=False)
-    train: int = setting(320_000, ge=1)
+    train: int = setting(320_000, ge=1, le=MOST_IMAGES)
     min_visible: float = setting(0.5, ge=0, lt=1)
     image_size: ClassVar[int] = 64
     max_objects: ClassVar[int] = 5
@@ -95,25 +97,25 @@ class OcLibrary(Splits):
     kind: Literal["oc_library"] = "oc_library"
     dataset: Literal["clevr", "clevrtex", "multi_dsprites"] = setting()
     path: str | None = setting(None, hashed=False)
-    train: int = setting(0, ge=1)
+    train: int = setting(0, ge=1, le=MOST_IMAGES)
 
     def __post_init__(self) -> None:
         if not self.train:
-            object.__setattr__(self, "train", self._original.train)
+            object.__setattr__(self, "train", self.original.train)
 
     @property
-    def _original(self) -> ClevrWithMasks | ClevrTex | MultiDSprites:
+    def original(self) -> ClevrWithMasks | ClevrTex | MultiDSprites:
         if self.dataset == "multi_dsprites":
             return MultiDSprites()
         return ClevrWithMasks() if self.dataset == "clevr" else ClevrTex()
 
     @property
     def image_size(self) -> int:
-        return self._original.image_size
+        return self.original.image_size
 
     @property
     def max_objects(self) -> int:
-        return self._original.max_objects
+        return self.original.max_objects
 
 
 SceneDataset = Sprites | ClevrWithMasks | Clevr | ClevrTex | MultiDSprites | OcLibrary

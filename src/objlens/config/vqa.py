@@ -16,8 +16,8 @@ class Training(Section):
         standardise: Give each input channel mean 0 and deviation 1 over training questions.
     """
 
-    steps: int = setting(600_000, gt=0)
-    batch_size: int = setting(128, gt=0)
+    steps: int = setting(600_000, gt=0, le=10**9)
+    batch_size: int = setting(128, gt=0, le=65_536)
     learning_rate: float = setting(1e-4, gt=0)
     attention_heads: Literal[1, 2, 4, 8, 16] = 8
     dropout: float = setting(0.1, ge=0, lt=1)
@@ -38,8 +38,8 @@ class Override(Section):
     """Other training settings for some runs."""
 
     where: Where
-    steps: int | None = setting(None, gt=0)
-    batch_size: int | None = setting(None, gt=0)
+    steps: int | None = setting(None, gt=0, le=10**9)
+    batch_size: int | None = setting(None, gt=0, le=65_536)
     learning_rate: float | None = setting(None, gt=0)
 
 

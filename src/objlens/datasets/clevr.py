@@ -64,7 +64,7 @@ def _parts(root: Path | None) -> dict[Path, Path]:
 
 def _scenes(settings: Clevr, listing: Path, folder: Path, notes: Counter[str]) -> Iterator[Scene]:
     attributes = renders.clevr_vocabulary(settings.max_objects).attributes
-    for index, scene in enumerate(clevr_json._records(listing, "scenes")):
+    for index, scene in enumerate(clevr_json.stream_records(listing, "scenes")):
         try:
             if not renders.fits(len(scene["objects"]), settings.max_objects, notes):
                 continue

@@ -110,7 +110,7 @@ class SceneFile:
             yield [picture for picture, _, _ in block], Scenes(vocabulary, counts, codes, relations)
 
     def _scenes(self) -> Iterator[tuple[Picture, list[dict[str, str]], dict[str, list[list[int]]]]]:
-        for position, record in enumerate(_records(self.path, "scenes")):
+        for position, record in enumerate(stream_records(self.path, "scenes")):
             try:
                 picture = _picture({"image_index": position} | record)
                 objects = _objects(record)
@@ -121,7 +121,7 @@ class SceneFile:
 
 def read_questions(path: Path) -> Iterator[Recorded]:
     """Questions as CLEVR released them, or as its generator writes them."""
-    for position, record in enumerate(_records(path, "questions")):
+    for position, record in enumerate(stream_records(path, "questions")):
         try:
             steps, answer = record.get("program"), record.get("answer")
             if not isinstance(steps, list) or not steps or answer is None:
@@ -224,7 +224,7 @@ def _word(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).lower().split())
 
 
-def _records(path: Path, key: str) -> Iterator[dict[str, Any]]:
+def stream_records(path: Path, key: str) -> Iterator[dict[str, Any]]:
     """The entries of the list under `key`."""
     if not path.is_file():
         raise InputError(f"{path} is not a file. Give a CLEVR {key} file, in JSON.")

@@ -74,14 +74,15 @@ def locate(settings: VqaV2, root: Path) -> Path:
 
 
 def write(settings: VqaV2, root: Path, out: Path) -> None:
-    """List the images that have a kept question."""
+    """List every image: upstream models train on those without a kept question too."""
     root = locate(settings, root)
     names: list[str] = []
     spans = {}
     for ours, official in SPLITS.items():
         split = find_split(root, official)
         used = sorted({question.image for question in read_questions(split)})
-        paths = require_files(split.images, used, "Complete the folder from COCO's archive.")
+        needed = require_files(split.images, used, "Complete the folder from COCO's archive.")
+        paths = sorted({*needed, *list_images(split.images)})
         spans[ours] = range(len(names), len(names) + len(paths))
         names += [path.relative_to(root).as_posix() for path in paths]
     write_photographs(out, names, spans)

@@ -1,6 +1,5 @@
 """An artifact: one step's output, at a path that holds a fingerprint of all that made it."""
 
-import dataclasses
 import hashlib
 import json
 import re
@@ -102,7 +101,9 @@ def describe(value: Any) -> Any:
             return [describe(item) for item in value]
         case str() | int() | float() | None:
             return value
-    hashed = (field for field in dataclasses.fields(value) if field.metadata.get("hashed", True))
+    # Unlike `dataclasses.fields`, this has the class's constants too.
+    fields = value.__dataclass_fields__.values()
+    hashed = (field for field in fields if field.metadata.get("hashed", True))
     return {field.name: describe(getattr(value, field.name)) for field in hashed}
 
 

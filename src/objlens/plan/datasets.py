@@ -17,6 +17,15 @@ if TYPE_CHECKING:
 COCO20K_FILES = ("coco_20k_filenames.txt", "coco20k.txt")
 REAL_NAMES = ("clevr", "multi_dsprites", "vqa_v2")
 OFFICIAL_VOC_SPLITS = ("train", "val", "trainval")
+# What the names in the VQA paper's tables stand for, and each one's limit of training images.
+PAPER_SCENES = {
+    "clevr6": ("clevr", None),
+    "clevrtex": ("clevrtex", None),
+    "multi_dsprites_40k": ("multi_dsprites", 40_000),
+    "multi_dsprites_80k": ("multi_dsprites", 80_000),
+    "multi_dsprites_160k": ("multi_dsprites", 160_000),
+    "multi_dsprites": ("multi_dsprites", None),
+}
 
 
 def images(study: "Study", name: str) -> dict[str, Any]:
@@ -54,14 +63,19 @@ def vqa_v2_questions(study: "Study", name: str) -> Artifact:
     return Artifact("vqa_v2_questions", parent, images(study, name))
 
 
-def departures(study: "Study", name: str) -> tuple[str, ...]:
-    """The ways in which a data set differs, or may differ, from the papers'."""
+def off_protocol(study: "Study", name: str) -> tuple[str, ...]:
+    """The settings that make a data set other than the papers'."""
     parent, settings = source(study, name)
     if isinstance(settings, Sprites):
         return (f"{name} is a generated stand-in, not one of the paper's data sets.",)
     found = []
-    if getattr(settings, "path", None) is not None:
-        found.append(f"{name} is the user's own copy, not verified as the official data set.")
+    original, limit = _original(settings), train_limit(study, name)
+    wanted, wanted_limit = PAPER_SCENES.get(name, (original, limit))
+    if original != wanted:
+        found.append(f"{name} holds {original}, where the paper has {wanted}.")
+    if limit != wanted_limit:
+        ours, papers = limit or "all", wanted_limit or "all"
+        found.append(f"{name} trains on {ours} images, where the paper has {papers}.")
     if isinstance(settings, Voc) and settings.split != "trainval":
         found.append(f"{name} is the split {settings.split}; the paper scores trainval.")
     if isinstance(settings, Coco) and (settings.split, settings.only) != ("train2014", COCO20K):
@@ -80,6 +94,21 @@ def departures(study: "Study", name: str) -> tuple[str, ...]:
     return tuple(found)
 
 
+def departures(study: "Study", name: str) -> tuple[str, ...]:
+    """Those, and the ways in which it may differ whatever the settings."""
+    settings, found = source(study, name)[1], list(off_protocol(study, name))
+    if getattr(settings, "path", None) is not None:
+        found.append(f"{name} is the user's own copy, not verified as the official data set.")
+    if _original(settings) == "multi_dsprites":
+        found.append("Multi-dSprites' colour names and occlusion rule are objlens's own.")
+    return tuple(found)
+
+
+def _original(settings: Dataset) -> str:
+    """Which published data set it is, whatever the file format."""
+    return getattr(settings, "dataset", settings.kind).removesuffix("_with_masks")
+
+
 def _chain(study: "Study", name: str) -> list[str]:
     """The entry's name, then what it is a subset of, and so on."""
     chain, place = [name], "datasets"
@@ -94,6 +123,11 @@ def _chain(study: "Study", name: str) -> list[str]:
         if entry.of in chain:
             raise InputError(f"{place}: subsets form a circle, {' > '.join([*chain, entry.of])}.")
         parent = study.datasets.get(entry.of)
+        if isinstance(parent, Voc | Coco | VqaV2):
+            raise InputError(
+                f"{place}: only scene data sets have subsets. To score fewer photographs, set "
+                "discovery.images."
+            )
         if isinstance(parent, Subset | Splits) and entry.train > parent.train:
             raise InputError(
                 f"datasets.{chain[-1]}.train is {entry.train}, but {entry.of} has only "
@@ -107,6 +141,8 @@ def _images(name: str, settings: Dataset, workdir: Path) -> Artifact:
     """Planned once a process for each study folder, since it may look at every file."""
     root = _root(name, settings)
     arguments = {"settings": settings, "root": root}
+    if isinstance(settings, OcLibrary):  # its filters are the defaults of its original
+        arguments["settings"] = Outside([settings, settings.original], settings)
     if isinstance(settings, Coco) and settings.only and root:
         arguments["only"] = _coco_list(name, settings.only, root.value)
     return Artifact("images", name, arguments, modules=(f"objlens.datasets.{settings.kind}",))

@@ -43,6 +43,8 @@ def corloc(study: Study) -> Drawing:
         if isinstance(method, BackboneMethod):
             rows.add((name, paper.known_backbone(study, method.backbone)))
             departures += paper.backbone_departures(study, method.backbone)
+            if study.backbones[method.backbone].weights == "random":
+                off.append(f"{method.backbone} has random weights.")
             departures += [*paper.untested(name, method), *_method_departures(name, method)]
         if isinstance(method, ObjectDino) and name in dict(paper.PAPER_ROWS):
             off += paper.changed_settings(name, method)
@@ -95,7 +97,7 @@ def _methods(study: Study, grid: DiscoveryGrid) -> list[tuple[str, Method]]:
         if name not in study.methods:
             hint = nearest(name, study.methods)
             raise InputError(f"discovery.pairs: '{name}' is not under methods. {hint}")
-        for backbone in set(backbones) - set(study.backbones):
+        for backbone in sorted(set(backbones) - set(study.backbones)):
             hint = nearest(backbone, study.backbones)
             raise InputError(f"discovery.pairs.{name}: '{backbone}' is not under backbones. {hint}")
 
@@ -114,9 +116,25 @@ def _method_departures(name: str, method: BackboneMethod) -> list[str]:
     """How a peer differs from its own paper."""
     found = []
     if isinstance(method, MaskCut):
-        found.append(f"{name} leaves out MaskCut's CRF refinement.")
-    elif isinstance(method, Lost | TokenCut | DinoSeg) and method.fit != "pad":
+        found.append(
+            f"{name} runs on {method.backbone} at size {method.size} ({method.fit}) with no CRF; "
+            "its paper has DINO ViT-B/8 at 480 (square), and a CRF."
+        )
+    elif isinstance(method, Lost | TokenCut | DinoSeg) and (
+        method.fit != "pad" or method.size < paper.LONGEST_PHOTOGRAPH
+    ):
         found.append(f"{name} resizes images (size {method.size}); its paper keeps their own size.")
+    if isinstance(method, Lost) and method.candidates != Lost.candidates:
+        found.append(f"{name} has {method.candidates} candidates; its paper, {Lost.candidates}.")
+    if (
+        isinstance(method, ObjectDino)
+        and method.graph == "cosine-rows"
+        and method.threshold != -0.35
+    ):
+        found.append(
+            f"{name} has threshold {method.threshold:g} on {method.backbone}; "
+            "the released code has -0.35 on DINOv3."
+        )
     if isinstance(method, DinoSeg) and (method.head, method.mass) != (DinoSeg.head, DinoSeg.mass):
         found.append(
             f"{name} keeps {method.mass:.0%} of head {method.head} on {method.backbone}; "

@@ -9,17 +9,19 @@ from objlens.plan import datasets
 
 DINOV3_B, DINOV3_L, DINOV2_B = "DINOv3 ViT-B/16", "DINOv3 ViT-L/16", "DINOv2 ViT-B/14"
 DINO_S, DINO_B, MAE_B = "DINO ViT-S/16", "DINO ViT-B/16", "MAE ViT-B/16"
+V3 = r"(_qkvb)?(\.lvd1689m)?"
 # How transformers and timm name those weights.
 SOURCES = {
-    DINOV3_B: r"hf:facebook/dinov3-vitb16-pretrain-lvd1689m|timm:vit_base_patch16_dinov3.*",
-    DINOV3_L: r"hf:facebook/dinov3-vitl16-pretrain-lvd1689m|timm:vit_large_patch16_dinov3.*",
-    DINOV2_B: r"hf:facebook/dinov2-base|timm:vit_base_patch14_dinov2.*",
+    DINOV3_B: rf"hf:facebook/dinov3-vitb16-pretrain-lvd1689m|timm:vit_base_patch16_dinov3{V3}",
+    DINOV3_L: rf"hf:facebook/dinov3-vitl16-pretrain-lvd1689m|timm:vit_large_patch16_dinov3{V3}",
+    DINOV2_B: r"hf:facebook/dinov2-base|timm:vit_base_patch14_dinov2(\.lvd142m)?",
     DINO_S: r"hf:facebook/dino-vits16|timm:vit_small_patch16_224\.dino",
     DINO_B: r"hf:facebook/dino-vitb16|timm:vit_base_patch16_224\.dino",
     MAE_B: r"hf:facebook/vit-mae-base|timm:vit_base_patch16_224\.mae",
 }
 
 BENCHMARKS = ("VOC07", "VOC12", "COCO20k")
+LONGEST_PHOTOGRAPH = 640  # in any of them
 # CorLoc on those three. The rows on DINOv3 and DINOv2 are the Object-DINO paper's.
 CORLOC = {
     ("object-dino", DINOV3_B): (30.8, 36.0, 23.4),

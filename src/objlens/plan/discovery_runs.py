@@ -75,6 +75,8 @@ class Sample:
     ) -> Measurement:
         """A scoring step's output, with its labels."""
         labels: dict[str, Any] = {"task": "discovery", "dataset": self.dataset, "method": method}
+        if self.study.discovery and self.limit != self.study.discovery.images:
+            labels["dataset"] = f"{self.dataset} (sample of {self.limit})"
         if backbone:
             labels |= {"model": backbone, **weights.labels(self.study, backbone)}
         stem = f"{self.dataset}-{backbone}" if backbone else self.dataset

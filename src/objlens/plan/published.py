@@ -6,9 +6,18 @@ from typing import Any
 
 from objlens.config.study import PAPER, Study
 from objlens.errors import InputError
-from objlens.plan import discovery, model_tables, probes, questions, segmentation, vqa, vqa_items
+from objlens.plan import (
+    datasets,
+    discovery,
+    model_tables,
+    probes,
+    questions,
+    segmentation,
+    vqa,
+    vqa_items,
+)
 from objlens.plan.artifact import Artifact, Outside, lineage
-from objlens.plan.item import Measurement, NotInStudyError
+from objlens.plan.item import Drawing, Measurement, NotInStudyError
 
 ITEMS = {
     item.name: item
@@ -53,6 +62,8 @@ def published(study: Study, name: str) -> Artifact:
         return _page(study)
     if name == "measurements":
         found = [each for part in parts for each in part.measurements(study)]
+        if study.name == PAPER:
+            _page(study)  # its numbers are held to the protocol, as the tables of them are
         return Artifact("measurements", study.name, {"measurements": _entries(found)}, suffix="")
     return _drawing(study, name)
 
@@ -61,14 +72,21 @@ def _entries(measurements: list[Measurement] | tuple[Measurement, ...]) -> list[
     return [{"labels": each.labels, "scores": each.scores} for each in measurements]
 
 
-def _drawing(study: Study, name: str) -> Artifact:
-    drawing = ITEMS[name].plan(study)
-    if study.name == PAPER and drawing.off_protocol:
+def _hold_to_protocol(study: Study, drawing: Drawing) -> None:
+    data = {line for name in study.datasets for line in datasets.off_protocol(study, name)}
+    changed = [*drawing.off_protocol, *(line for line in drawing.departures if line in data)]
+    if changed:
         raise InputError(
             "it is always at the paper's protocol, and params.yaml departs from that. "
-            f"{' '.join(drawing.off_protocol)} Make the change in a study of your own, with "
+            f"{' '.join(dict.fromkeys(changed))} Make the change in a study of your own, with "
             "'extends: paper', and ask for the same name under results/STUDY/."
         )
+
+
+def _drawing(study: Study, name: str) -> Artifact:
+    drawing = ITEMS[name].plan(study)
+    if study.name == PAPER:
+        _hold_to_protocol(study, drawing)
     arguments = {
         "function": drawing.function,
         "title": drawing.title,

@@ -14,15 +14,13 @@ from objlens.plan.representations import domain
 
 def questions(study: Study, name: str) -> Artifact:
     """The question set of a data set: VQA-v2's own, or generated from the scenes."""
-    parent, entry = datasets.source(study, name)
+    entry = datasets.source(study, name)[1]
     if isinstance(entry, Voc | Coco):
         raise InputError(
             f"datasets.{name} has neither questions nor scenes to generate them from. "
             "Choose a scene data set, or one of the kind vqa_v2."
         )
     if isinstance(entry, VqaV2):
-        if parent != name:
-            raise InputError(f"datasets.{name}: a subset of VQA-v2 is not supported. Use {parent}.")
         return datasets.vqa_v2_questions(study, name)
     arguments = {
         "images": datasets.images(study, name)["images"],
@@ -45,10 +43,14 @@ def off_protocol(study: Study, name: str) -> tuple[str, ...]:
         return ()
     usual = describe(QuestionSettings())
     return tuple(
-        f"questions.{key} is {value}, where the paper's protocol has {usual[key]}."
+        f"questions.{key} is {_show(value)}, not {_show(usual[key])}."
         for key, value in describe(study.questions).items()
         if value != usual[key] and key != "seed"
     )
+
+
+def _show(value: object) -> str:
+    return f"[{', '.join(value)}]" if isinstance(value, list) else str(value)
 
 
 def _drawing(study: Study, function: str, title: str, **arguments: Any) -> Drawing:

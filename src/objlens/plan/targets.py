@@ -3,6 +3,7 @@
 import filecmp
 import json
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -62,23 +63,30 @@ class Plan:
         paths = [needed.path for needed in self.artifact(path).inputs]
         return [needed for needed in paths if needed.exists()] if path.exists() else paths
 
-    def stale(self, target: str) -> list[Path]:
-        """The published forms of `target`, if any differs from what the settings now ask for."""
-        stored = self.target(target).path
-        forms = [Path(target).with_suffix(suffix) for suffix in SUFFIXES[self._names[target][1]]]
-        present = [form for form in forms if form.exists()]
-        wanted = [stored / f"item{form.suffix}" for form in present]
-        same = (
-            b.exists() and filecmp.cmp(a, b, False) for a, b in zip(present, wanted, strict=True)
-        )
-        return [] if present == forms and all(same) else present
+    def stale(self, target: str) -> bool:
+        """Whether any published form of `target` is missing, or not what the settings ask for."""
+        forms = (Path(target).with_suffix(suffix) for suffix in SUFFIXES[self._names[target][1]])
+        return any(not form.exists() or self._outdated(form.as_posix()) for form in forms)
 
     def start(self) -> None:
-        """Before jobs run: withdraw outdated copies, and tell the jobs what was asked for."""
-        for target in self._requested:
-            for form in self.stale(target):
-                form.unlink()
+        """Before jobs run: tell them what was asked for, and withdraw outdated copies.
+
+        Those are all of the studies concerned, asked for or not, lest an old table lie beside a
+        new report. The store keeps what they were copied from.
+        """
         os.environ[REQUESTED] = json.dumps(list(self._requested))
+        studies = {self._names[target][0].name for target in self._requested}
+        for target, (study, _) in self._names.items():
+            if study.name in studies and Path(target).exists() and self._outdated(target):
+                Path(target).unlink()
+                print(f"objlens: removed {target}, which was out of date.", file=sys.stderr)
+
+    def _outdated(self, target: str) -> bool:
+        try:
+            wanted = self.target(target).path / f"item{Path(target).suffix}"
+        except InputError:
+            return True
+        return not (wanted.exists() and filecmp.cmp(target, wanted, shallow=False))
 
     @cached_property
     def _names(self) -> dict[str, tuple[Study, str]]:
@@ -100,6 +108,6 @@ class Plan:
         if study != "object_dino" and study not in self.settings.studies:
             folders = [*(set(self.settings.studies) - {PAPER}), "object_dino"]
             return f"{PARAMS} has no study '{study}'. {nearest(study, sorted(folders))}"
-        suggestion = nearest(target if parts[0] == "results" else f"results/{target}", self._names)
+        suggestion = nearest(target if "results" in parts[:1] else f"results/{target}", self._names)
         listing = "docs/workflow.md lists the targets."
         return f"{suggestion} {listing}" if suggestion.endswith("?") else listing

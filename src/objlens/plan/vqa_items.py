@@ -5,20 +5,13 @@ from functools import partial
 
 from objlens.config.study import PAPER, Study
 from objlens.plan import model_protocol, vqa
-from objlens.plan.datasets import shown
+from objlens.plan.datasets import PAPER_SCENES, shown
 from objlens.plan.item import Drawing, Item, NotInStudyError
 from objlens.plan.selection import whole_scene_sets
 from objlens.plan.vqa_protocol import is_vqa_v2, off_protocol, other_departures, paper_depth
 
 # Table 13 is on whichever entry has the kind vqa_v2.
-TABLE_DATASETS = {
-    7: "clevr6",
-    8: "clevrtex",
-    9: "multi_dsprites_40k",
-    10: "multi_dsprites_80k",
-    11: "multi_dsprites_160k",
-    12: "multi_dsprites",
-}
+TABLE_DATASETS = dict(enumerate(PAPER_SCENES, start=7))
 
 
 def _at_paper_depth(

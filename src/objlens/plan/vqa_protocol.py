@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from objlens.config.datasets import VqaV2
-from objlens.config.questions import QuestionSettings
 from objlens.config.study import Study
 from objlens.config.vqa import Training
-from objlens.plan import datasets, model_protocol, representations
+from objlens.plan import datasets, model_protocol, questions, representations
 from objlens.plan.artifact import describe
 from objlens.plan.model_protocol import HUB, TRAINED_SEEDS, show
 from objlens.plan.vqa import grid, seeds
@@ -30,8 +29,7 @@ def off_protocol(study: Study, dataset: str, models: Sequence[str], depth: int) 
     if real:
         rate = {15: 5e-5, 20: 1e-5}.get(depth, 1e-4)
         wanted = Training(steps=300_000, batch_size=32, learning_rate=rate)
-    else:
-        yield from differences("questions", study.questions, QuestionSettings())
+    yield from questions.off_protocol(study, dataset)
     for model in models:
         if model != "majority":
             yield from differences("vqa", vqa.training(dataset, model, depth), wanted)
@@ -50,6 +48,9 @@ def off_protocol(study: Study, dataset: str, models: Sequence[str], depth: int) 
 def other_departures(study: Study, dataset: str, models: Sequence[str]) -> Iterator[str]:
     """Rows that are missing or added, and data or weights that cannot be verified."""
     yield from datasets.departures(study, dataset)
+    yield from questions.departures(study, dataset)
+    if study.precision != "float32":
+        yield f"Models run in {study.precision}."
     rows = model_protocol.rows(study, dataset)
     if missing := [model for model in rows if model not in models]:
         yield f"These rows of the paper's are missing: {', '.join(missing)}."

@@ -1,6 +1,7 @@
 """Generates and checks questions in CLEVR's own format."""
 
 import json
+import sys
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 
@@ -19,6 +20,12 @@ from objlens.questions.templates import templates
 def records(scenes: SceneFile, settings: QuestionSettings, workers: int) -> Iterator[str]:
     """Each question as JSON, with the fields of CLEVR's released files and its template's id."""
     blocks = -(-len(scenes) // BLOCK)
+    if first := next(scenes.blocks(1))[0][0].image_index % BLOCK:
+        print(
+            f"objlens: note: {scenes.path} starts {first} scenes into a block of {BLOCK}. Cut a "
+            f"file at multiples of {BLOCK} for the same questions as the whole file gives.",
+            file=sys.stderr,
+        )
     made = in_order(partial(_records, settings), scenes.blocks(BLOCK), min(workers, blocks))
     for block in progress("Questions", made, total=blocks, unit="block"):
         yield from block

@@ -26,7 +26,7 @@ def head_frequency(measurements: pd.DataFrame) -> Plot:
     every, final, counts = figure.subplots(1, 3, width_ratios=[1.2, 1, 1])
     figure.suptitle(_subject(measurements))
     picture = every.imshow(shares, vmin=0, vmax=100, origin="lower", aspect="auto")
-    figure.colorbar(picture, ax=every, label="Chosen (% of images)")
+    figure.colorbar(picture, ax=every, format="%d%%")
     for layer, head in zip(*strong.to_numpy().nonzero(), strict=True):
         every.add_patch(Rectangle((head - 0.5, layer - 0.5), 1, 1, fill=False, color="red"))
     every.set(title="(a) All heads", xlabel="Head", ylabel="Layer")
@@ -86,8 +86,8 @@ def temperature(measurements: pd.DataFrame, values: Mapping[str, float]) -> Plot
         right.axhline(value, color="grey", linestyle=dashes, label=name)
     left.set_ylabel("Object-centric score (%)")
     right.set_ylabel("CorLoc (%)")
-    left.legend()
-    right.legend()
+    left.legend(loc="lower center", bbox_to_anchor=(0.5, 1))
+    right.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
     note = (
         "The object-centric score is the chance that a patch inside a true box is brighter, in the "
         f"chosen heads' inverted map, than one outside every box. {BAND}"

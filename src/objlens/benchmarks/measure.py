@@ -1,0 +1,35 @@
+"""Measuring time and memory."""
+
+import multiprocessing
+import resource
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+
+def timed(call: Callable[[], Any]) -> tuple[float, Any]:
+    """The seconds that a call takes, the GPU's queue included, and its result."""
+    import torch
+
+    start = time.perf_counter()
+    result = call()
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.perf_counter() - start, result
+
+
+def memory(job: Callable[[int], object], size: int) -> dict[str, float]:
+    """The peak memory of `job(size)` and of `job(10 * size)`, each in a new process."""
+    # A process that is spawned, or forked from this one, would start with this one's peak.
+    server = multiprocessing.get_context("forkserver")
+    with ProcessPoolExecutor(1, server, max_tasks_per_child=1) as pool:
+        small, large = pool.map(_peak_mb, [job, job], [size, 10 * size])
+    return {"peak_mb": small, "tenfold_peak_mb": large, "memory_ratio": large / small}
+
+
+def _peak_mb(job: Callable[[int], object], size: int) -> float:
+    job(size)
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
