@@ -8,11 +8,17 @@ from pathlib import Path
 from objlens.errors import InputError, exit_on_bad_input
 from objlens.plan.published import FORMS, any_target_pattern, stem_pattern
 from objlens.plan.targets import Plan
+from objlens.store.atomic import write_text
 
 with exit_on_bad_input():
     if config:
         raise InputError("--config and --configfile are not read. Make the change in params.yaml.")
     plan = Plan()
+
+# Newer than any published file. Written now, since Snakemake soon caches what folders hold.
+NOW = Path(".snakemake/objlens/now")
+if workflow.is_main_process:
+    write_text(NOW, str(time.time_ns()))
 
 PYTHON = shlex.quote(sys.executable)
 RUN = PYTHON + " -m objlens.steps {output:q} 2>&1 | tee {log:q} >&2"
@@ -46,18 +52,13 @@ def inputs_of(step, root="results/store"):
 
 
 def source_of(suffix):
-    """The stored folder behind a published file; if the copy is stale, also a file newer than it."""
+    """The stored folder behind a published file; if the copy is stale, also a newer file."""
 
     @exit_on_bad_input()
     def inputs(wildcards):
         target = f"results/{wildcards.stem}{suffix}"
         source = ancient(str(plan.target(target).path))
-        if not plan.stale(target):
-            return [source]
-        newer = Path(".snakemake/stale", wildcards.stem)
-        newer.parent.mkdir(parents=True, exist_ok=True)
-        newer.write_text(str(time.time_ns()))
-        return [source, str(newer)]
+        return [source, str(NOW)] if plan.stale(target) else [source]
 
     return inputs
 
