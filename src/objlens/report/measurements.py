@@ -19,7 +19,9 @@ def read_measurements(measurements: Sequence[Mapping[str, Any]]) -> pd.DataFrame
         for measurement in measurements
         for score in read_scores(measurement["scores"])
     ]
-    types = {"depth": "Int64", "seed": "Int64", "value": float, "low": float, "high": float}
+    types = dict.fromkeys(["depth", "seed"], "Int64") | dict.fromkeys(
+        ["value", "low", "high"], "f8"
+    )
     return pd.DataFrame(rows, columns=COLUMNS).astype(types)
 
 
