@@ -1,6 +1,5 @@
 """Feature extraction in float32, from stored images to the stored file, against the bare model."""
 
-import resource
 import time
 from collections.abc import Callable
 from functools import partial
@@ -12,6 +11,7 @@ import numpy as np
 import torch
 from PIL import Image
 
+from objlens.benchmarks.measure import memory, timed
 from objlens.config.backbones import Backbone
 from objlens.config.models import Model, Resnet, VitModel
 from objlens.config.scenes import Sprites
@@ -37,24 +37,18 @@ FROZEN: dict[str, tuple[Model, str]] = {
 def run() -> list[dict[str, Any]]:
     """Times are medians, in seconds an image. The bare model gets the same batches, ready made.
 
-    `speedup` is the share of the bare model's throughput that is kept. `memory_ratio` is the
-    process's peak memory after extracting ten times the images, over its peak before.
+    `speedup` is the share of the bare model's throughput that is kept. `model_share` is the part
+    of extraction's own time that the model takes, which other load on a CPU disturbs far less.
+    Memory is that of SA on two batches of scenes and on twenty.
     """
     device = default_device()
     count = BATCH_SIZE * (2 if device.type == "cpu" else 100)
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
         out = folder / "features.h5"
-        sprites.write(Sprites(train=10 * count, val=1, test=1), None, folder / "scenes.h5")
-        scenes, photographs = ImageSet(folder / "scenes.h5"), _photographs(folder, count)
-
-        # First, before a larger model raises the peak.
-        slots = build(Sa(kind="sa"), Domain(slots=6, image_size=64)).to(device)
-        cases = [_case("SA, 64 px scenes", slots, scenes, count, out)]
-        before = _peak_memory()
-        _extract(slots, scenes, 10 * count, out)
-        cases[0]["memory_ratio"] = _peak_memory() / before
-
+        photographs = _photographs(folder, count)
+        cases = [_case("SA, 64 px scenes", _slots(), _scenes(folder, count), count, out)]
+        cases[0] |= memory(_extract_scenes, 2 * BATCH_SIZE)
         for name, (settings, source) in FROZEN.items():
             backbone = Backbone(source=source, weights="random")
             model = load_representation(settings, device, backbone=backbone)
@@ -73,15 +67,17 @@ def _case(name: str, model: Representation, images: ImageSet, count: int, out: P
             model.encode(pixels)
 
     model.encode(ready[0])
-    calls = partial(_extract, model, images, count, out), bare
-    seconds = [[_timed(call) for call in calls] for _ in progress(name, range(ROUNDS))]
-    ours_s, baseline_s = (np.median(seconds, axis=0) / count).tolist()
-    case = f"{name}, {device.type}"
+    rounds = []
+    for _ in progress(name, range(ROUNDS)):
+        seconds, in_model = timed(partial(_extract, model, images, count, out))
+        rounds.append((seconds / count, timed(bare)[0] / count, in_model / seconds))
+    ours_s, baseline_s, share = np.median(rounds, axis=0).tolist()
     return {
-        "case": case,
+        "case": f"{name}, {device.type}",
         "ours_s": ours_s,
         "baseline_s": baseline_s,
         "speedup": baseline_s / ours_s,
+        "model_share": share if device.type == "cpu" else None,
     }
 
 
@@ -89,16 +85,40 @@ def _reader(model: Representation, images: ImageSet) -> Callable[[list[int]], to
     return lambda rows: model.prepare([images.image(row) for row in rows])
 
 
-def _extract(model: Representation, images: ImageSet, count: int, out: Path) -> None:
+def _extract(model: Representation, images: ImageSet, count: int, out: Path) -> float:
+    """Returns the seconds spent in the model. A GPU is not waited for."""
+    spent = []
+
+    def encode(pixels: torch.Tensor) -> torch.Tensor:
+        start = time.perf_counter()
+        tokens = model.encode(pixels).tokens
+        spent.append(time.perf_counter() - start)
+        return tokens
+
     write_features(
         out,
         count,
         _reader(model, images),
-        lambda pixels: model.encode(pixels).tokens,
+        encode,
         device=default_device(),
         precision="float32",
         threads=torch.get_num_threads(),
     )
+    return sum(spent)
+
+
+def _extract_scenes(count: int) -> None:
+    with TemporaryDirectory() as folder:
+        _extract(_slots(), _scenes(Path(folder), count), count, Path(folder, "features.h5"))
+
+
+def _slots() -> Representation:
+    return build(Sa(kind="sa"), Domain(slots=6, image_size=64)).to(default_device())
+
+
+def _scenes(folder: Path, count: int) -> ImageSet:
+    sprites.write(Sprites(train=count, val=1, test=1), None, folder / "scenes.h5")
+    return ImageSet(folder / "scenes.h5")
 
 
 def _photographs(folder: Path, count: int) -> ImageSet:
@@ -113,15 +133,3 @@ def _photographs(folder: Path, count: int) -> ImageSet:
     names = [f"{row % PHOTOGRAPHS}.jpg" for row in range(count)]
     write_photographs(folder / "photographs.h5", names, {"train": range(count)})
     return ImageSet(folder / "photographs.h5", folder)
-
-
-def _peak_memory() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-
-
-def _timed(call: Callable[[], None]) -> float:
-    start = time.perf_counter()
-    call()
-    if torch.cuda.is_available():
-        torch.cuda.synchronize()
-    return time.perf_counter() - start

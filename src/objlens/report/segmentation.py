@@ -129,7 +129,8 @@ def curves(runs: Runs) -> Plot:
         loss.ticklabel_format(axis="y", useOffset=False)
         sizes = points.loc[points["metric"] == "loss", "value"].abs()
         if sizes.max() > 20 * sizes.median():  # the first point would flatten all the others
-            loss.set_yscale("symlog", linthresh=sizes.median())
+            loss.set_yscale("symlog", linthresh=sizes.median(), linscale=2)
+            loss.yaxis.set_major_formatter("{x:g}")  # the style reads no mathematics
         ari.set(xlabel="Step", ylabel="ARI (%)", ylim=(-5, 100))
         if not ari.lines:
             ari.text(0.5, 0.5, "no masks", ha="center", va="center", transform=ari.transAxes)
