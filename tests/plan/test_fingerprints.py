@@ -137,3 +137,12 @@ def test_no_two_measurements_of_discovery_have_the_same_labels(toy):
     found = discovery.measurements(Plan().settings.study("paper"))
     labels = [(str(sorted(each.labels.items())), each.scores.step) for each in found]
     assert len(set(labels)) == len(labels)
+
+
+def test_table2_follows_the_data_and_the_exclusions(toy):
+    toy.set("studies.mine", {"extends": "paper", "vqa": {"datasets": ["vqa_v2"]}})
+    drawn = Plan().target("results/mine/table2.csv").arguments
+    assert len(drawn["measurements"]) == 9 and "SPACE" in str(drawn["departures"])
+    toy.set("datasets.clevr6.image_size", 64)
+    with pytest.raises(InputError, match="clevr6 has image_size 64"):
+        Plan().target("results/table2.csv")

@@ -97,6 +97,8 @@ def off_protocol(study: Study, dataset: str, name: str) -> Iterator[str]:
 def other_departures(study: Study, name: str) -> Iterator[str]:
     """What no setting removes, and weights that cannot be verified."""
     entry = study.models[name]
+    if study.precision != "float32":
+        yield f"Models run in {study.precision}."
     if name not in MODELS:
         return
     if entry.kind in ALWAYS:

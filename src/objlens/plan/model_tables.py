@@ -42,7 +42,8 @@ def _rows(models: Sequence[str]) -> Iterator[str]:
 
 
 def _off_protocol(study: Study, pairs: Sequence[tuple[str, str]]) -> tuple[str, ...]:
-    found = (line for pair in pairs for line in model_protocol.off_protocol(study, *pair))
+    found = [line for pair in pairs for line in model_protocol.off_protocol(study, *pair)]
+    found += [line for dataset, _ in pairs for line in datasets.off_protocol(study, dataset)]
     return tuple(dict.fromkeys(found))
 
 
@@ -62,6 +63,7 @@ def _table1(study: Study) -> Drawing:
 def _table2(study: Study) -> Drawing:
     models, names = _models(study), vqa.grid(study).datasets
     dataset = "clevr6" if "clevr6" in names else names[0]
+    models = [model for model in models if model in vqa.grid(study).models_on(dataset)]
     counted = [model for model in models if not isinstance(study.models[model], GroundTruth)]
     return Drawing(
         "models.sizes",

@@ -13,6 +13,11 @@ from objlens.plan.artifact import Artifact
 from objlens.plan.item import Drawing, Item, Measurement
 from objlens.plan.selection import Run, needed, selected
 
+ALWAYS = (
+    "The table shows plain R², where the paper reports it adjusted.",
+    "Probes are scored on the first held-out images, not a random sample, and never stop early.",
+)
+
 
 def scores(study: Study, run: Run) -> Measurement:
     """One probe, and its floor."""
@@ -79,7 +84,7 @@ def _table(study: Study) -> Drawing:
         "Object properties, predicted from each representation",
         measurements=tuple(measurements(study)),
         off_protocol=tuple(dict.fromkeys(changed)),
-        departures=departures,
+        departures=(*departures, *ALWAYS),
     )
 
 

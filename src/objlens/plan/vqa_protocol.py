@@ -49,8 +49,6 @@ def other_departures(study: Study, dataset: str, models: Sequence[str]) -> Itera
     """Rows that are missing or added, and data or weights that cannot be verified."""
     yield from datasets.departures(study, dataset)
     yield from questions.departures(study, dataset)
-    if study.precision != "float32":
-        yield f"Models run in {study.precision}."
     rows = model_protocol.rows(study, dataset)
     if missing := [model for model in rows if model not in models]:
         yield f"These rows of the paper's are missing: {', '.join(missing)}."
