@@ -286,12 +286,13 @@ studies:
   learning:
     precision: float32
     models:
-      SA:
+      SA: &sa
         <<: &small {image_size: 16, batch_size: 16, learning_rate: 1.5e-3, warmup_steps: 200}
         width: 0.5
         decoder_grid: 4
-        steps: 7500
+        steps: 14000
         half_life: 4000
+      SA 4 slots: {<<: *sa, kind: sa, slots: 4, steps: 7000}
       ResNet SA: {<<: *small, width: 0.125, grid: 8, steps: 1500, half_life: 2000}
       MONet: {<<: *small, width: 0.25, learning_rate: 3.0e-3, steps: 1000, half_life: 2000}
       SPACE:
@@ -328,5 +329,5 @@ studies:
       VAE: {<<: *small, width: 0.125, steps: 1200, half_life: 2000}
     segmentation:
       datasets: [sprites]
-      models: [SA, ResNet SA, MONet, SPACE, STEVE, DINOSAURv2, VAE]
+      models: [SA, SA 4 slots, ResNet SA, MONet, SPACE, STEVE, DINOSAURv2, VAE]
       untrained: true
