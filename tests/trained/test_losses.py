@@ -142,7 +142,8 @@ def test_spaces_nine_terms(monkeypatch, side, deviation, prior):
     mask_prior, colour_prior = model.background.priors(mixture.mask_latents)
     masks = torch.cat([opacity + 1e-5, (1 - opacity + 1e-5) * mixture.log_masks.exp()], dim=1)
     means = torch.cat([colours[:, None], mixture.colours], dim=1)
-    overlap, penalty = 1000 * model.foreground.borders(cells, presence) * opacity, Normal(0, 0.7)
+    kernel = model.foreground.borders(cells, presence) / 1024
+    overlap, penalty = 1000 * kernel * opacity, Normal(0, 0.7)
     expected = {
         # Categorical rescales the floored masks to sum to 1.
         "nll": -mixture_density(masks, means, deviation, inputs) - math.log1p(2e-5),

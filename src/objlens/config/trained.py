@@ -49,13 +49,14 @@ class Trained(Section):
     warmup_steps: int = setting(0, ge=0)
     half_life: int = setting(0, ge=0)
 
+    small_image: ClassVar[int] = SMALL_IMAGE  # models read it, so it must enter fingerprints
     has_masks: ClassVar[bool] = True
     has_reconstruction: ClassVar[bool] = True
 
     def on(self, domain: Domain) -> Self:
         """These settings with no null left. Raises `ValueError` if they do not fit the data set."""
         size = self.image_size or domain.image_size
-        paper = {"slots": domain.slots, "image_size": size}
+        paper: dict[str, Any] = {"slots": domain.slots, "image_size": size}
         paper["steps"] = 250_000 if domain.photographs else 500_000
         paper |= self._paper(size, domain.photographs)
         filled = replace(self, **{k: v for k, v in paper.items() if getattr(self, k) is None})

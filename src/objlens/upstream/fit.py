@@ -54,7 +54,8 @@ def fit(
             return error
         if flips:
             # The last number keeps this stream apart from those that order the batches.
-            chosen = np.random.default_rng([model.seed, step, 1]).random(len(batch)) < 0.5
+            draws = np.random.default_rng([model.seed, step, 1]).random(len(batch))
+            chosen = torch.from_numpy(draws < 0.5)
             inputs[chosen] = inputs[chosen].flip(-1)
         return inputs
 

@@ -26,7 +26,8 @@ from objlens.upstream.trainable import Noise, Trainable, fresh_noise
 
 BACKGROUND_RATE = 1e-3
 SCALE_DEVIATION = 0.1
-BOUNDARY_WEIGHT, BOUNDARY_DEVIATION = 1000, 0.7
+# The library scales by 1000 a kernel whose border holds one over a glimpse's 32² pixels.
+BOUNDARY_WEIGHT, BOUNDARY_DEVIATION = 1000 / 32**2, 0.7
 # Keeps a logarithm finite where the foreground covers all or nothing.
 FLOOR = 1e-5
 

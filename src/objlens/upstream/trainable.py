@@ -57,7 +57,7 @@ class Trainable(nn.Module, ABC):
     def prepare(self, images: Sequence[Image.Image]) -> Tensor:
         size = (self.settings.image_size,) * 2
         resized = [image.convert("RGB").resize(size, Image.Resampling.BILINEAR) for image in images]
-        return torch.from_numpy(np.stack(resized)).permute(0, 3, 1, 2) / 255
+        return torch.from_numpy(np.array(resized)).permute(0, 3, 1, 2) / 255
 
     @torch.no_grad()
     def encode(self, pixels: Tensor, decode: bool = False) -> Encoding:
