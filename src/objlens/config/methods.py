@@ -4,6 +4,7 @@ A method that runs a backbone has an `evidence`: the part of its settings that t
 depends on. Its other settings can change without running the backbone again.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Literal, Self
 
@@ -45,7 +46,7 @@ class Tuning(Section):
 
 
 @dataclass(frozen=True, kw_only=True)
-class BackboneMethod(Section):
+class BackboneMethod(Section, ABC):
     """A method that reads a frozen ViT.
 
     Attributes:
@@ -74,8 +75,8 @@ class BackboneMethod(Section):
         return replace(self, backbone=backbone, **self._tuning(backbone))
 
     @property
-    def evidence(self) -> EvidenceSettings:
-        raise NotImplementedError
+    @abstractmethod
+    def evidence(self) -> EvidenceSettings: ...
 
 
 @dataclass(frozen=True, kw_only=True)
