@@ -21,8 +21,8 @@ SYNONYMS = {
     "object": "thing",
 }
 DIRECTIONS = {
-    r"to the left of|on the left side of": "left",
-    r"to the right of|on the right side of": "right",
+    r"to the left of|further left than": "left",
+    r"to the right of|further right than": "right",
     r"in front of": "front",
     r"behind": "behind",
     r"above|higher up than": "above",

@@ -31,6 +31,7 @@ def test_table13_plans_without_data_network_or_torch(toy, monkeypatch):
         (("targets", ["results/toy/reprot.html"]), [], "Did you mean 'results/toy/report.html'?"),
         (None, ["results/tabel13.csv"], "Did you mean 'results/table13.csv'?"),
         (("targets", ["."]), [], "'.' is not a target"),
+        (None, ["results/toy/corloc.csv"], "Did you mean 'results/toy/object_dino/corloc.csv'?"),
         (None, ["table13.csv"], "Did you mean 'results/table13.csv'?"),
         (None, ["results/tyo/accuracy.csv"], "no study 'tyo'. Did you mean 'toy'?"),
         (None, ["results/toy/table13.csv"], "needs a data set of the kind vqa_v2"),

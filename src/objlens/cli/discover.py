@@ -27,7 +27,7 @@ def discover(
         ),
     ] = None,
 ) -> None:
-    """Find the main objects in each image, with no labels and no training.
+    """Find the main objects in each image, without training.
 
     Methods: objlens, object-dino, object-dino-last-layer, object-dino-released, lost, tokencut,
     maskcut, dino-seg, whole-image and centred-box.

@@ -6,7 +6,7 @@ from objlens.cli import benchmark, discover, questions, score
 from objlens.errors import exit_on_bad_input
 
 app = typer.Typer(
-    help="Does this vision model see objects?",
+    help="Does this vision model see objects? Tables and figures come from `snakemake TARGET`.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

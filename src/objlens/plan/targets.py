@@ -108,6 +108,8 @@ class Plan:
         if study != "object_dino" and study not in self.settings.studies:
             folders = [*(set(self.settings.studies) - {PAPER}), "object_dino"]
             return f"{PARAMS} has no study '{study}'. {nearest(study, sorted(folders))}"
-        suggestion = nearest(target if "results" in parts[:1] else f"results/{target}", self._names)
+        meant = target if "results" in parts[:1] else f"results/{target}"
+        deeper = f"{Path(meant).parent}/object_dino/{Path(meant).name}"
+        suggestion = nearest(deeper if deeper in self._names else meant, self._names)
         listing = "docs/workflow.md lists the targets."
         return f"{suggestion} {listing}" if suggestion.endswith("?") else listing

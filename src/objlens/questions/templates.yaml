@@ -173,7 +173,7 @@ or.bare:
   say: &or
     - How many objects are either {a.some} or {b.some}?
     - How many things could be described as {a.some} or as {b.some}?
-    - Take any {a.all}, together with any {b.all}. How many objects is that?
+    - Take any {a.all}, together with any {b.all}. How many objects does that make?
 or.first_related: {ask: union, of: [[relate], []], say: *or}
 or.both_related: {ask: union, of: [[relate], [relate]], say: *or}
 or.two_hop: {ask: union, of: [[relate, relate], []], say: *or}
@@ -181,5 +181,5 @@ or.same:
   ask: union
   of: [[same], []]
   say:
-    - Take any {a.all}, together with any {b.all}. How many objects is that?
+    - Take any {a.all}, together with any {b.all}. How many objects does that make?
     - Pick out any {a.all}, and also any {b.all}. How many objects have you picked?

@@ -14,8 +14,8 @@ values:
     monkey: [monkey head]
 any_shape: [object, thing]
 relations:
-  left: [to the left of, on the left side of]
-  right: [to the right of, on the right side of]
+  left: [to the left of, further left than]
+  right: [to the right of, further right than]
   front: [in front of]
   above: [above, higher up than]
   below: [below, lower down than]
