@@ -149,7 +149,7 @@ def read(text, attributes):
     kinds = {value: name for name, values in attributes.items() for value in values}
     text = text.lower().replace("monkey head", "monkey")
     text = re.sub(
-        r"how many (objects|things) (are either|could be|is that|have you)", "UNION", text
+        r"how many (objects|things) (are either|could be|does that make|have you)", "UNION", text
     )
     for pattern, name in DIRECTIONS.items():
         text = re.sub(pattern, f"relate:{name}", text)
