@@ -9,6 +9,7 @@ import typer
 
 from objlens import __version__
 from objlens.config.hallucination import POPE_IMAGES, POPE_PER_IMAGE
+from objlens.config.questions import Balance
 from objlens.errors import InputError
 
 app = typer.Typer(
@@ -28,6 +29,13 @@ def generate(
     per_image: Annotated[int, typer.Option(min=1, max=1000, help="At most this many.")] = 50,
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives other questions.")] = 0,
     workers: Annotated[int, typer.Option(min=1, max=256, help="Processes; same result.")] = 1,
+    balance: Annotated[
+        Balance,
+        typer.Option(
+            help="words: a question's words do not hint at yes or no. templates: only each "
+            "template's answers are even. paper: the looser rule of CLEVR's generator."
+        ),
+    ] = "words",
 ) -> None:
     """Write questions with programs and answers, in the released CLEVR format.
 
@@ -44,8 +52,9 @@ def generate(
     file = SceneFile(scenes)
     if not file.vocabulary.relations:
         print(f"{scenes} has no relationships, so no question is spatial.", file=sys.stderr)
-    settings = QuestionSettings(per_image=per_image, seed=seed)
+    settings = QuestionSettings(per_image=per_image, seed=seed, balance=balance)
     info = {"generator": f"objlens {__version__}", "per_image": per_image, "seed": seed}
+    info["balance"] = balance
     count = write_questions(out, info, records(file, settings, workers))
     print(json.dumps({"scenes": len(file), "questions": count}))
 

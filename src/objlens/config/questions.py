@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from objlens.config.base import Section, setting
+from objlens.config.base import Section, added, setting
 
 Family = Literal[
     "zero_hop",
@@ -16,6 +16,7 @@ Family = Literal[
     "and",
     "or",
 ]
+Balance = Literal["templates", "words", "paper"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +28,9 @@ class QuestionSettings(Section):
         families: The families of templates to draw from.
         max_hops: The most relations ("left of", "same color as") in one question.
         max_attributes: The most attributes in one description: "small red cube" has three.
+        balance: How answers are kept even. `templates` evens each template's answers. `words`
+            also keeps the words of a yes-or-no question from hinting at its answer. `paper` is the
+            looser rule of CLEVR's generator.
     """
 
     per_image: int = setting(50, ge=1, le=1000)
@@ -34,3 +38,4 @@ class QuestionSettings(Section):
     families: tuple[Family, ...] = setting(get_args(Family), min_length=1)
     max_hops: int = setting(3, ge=0, le=3)
     max_attributes: int = setting(4, ge=1)
+    balance: Balance = added("templates")

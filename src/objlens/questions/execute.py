@@ -53,6 +53,21 @@ class Executor:
 
     def answer(self, program: Sequence[Node], table: Table) -> str | None:
         """The answer as text, or None if `unique` finds no object or several."""
+        if (found := self._run(program, table)) is None:
+            return None
+        results, last = found
+        if last in ("set", "object"):
+            raise InputError(f"the program ends in '{program[-1].function}', which is no answer")
+        return ("no", "yes")[results[-1]] if last == "boolean" else str(results[-1])
+
+    def compared(self, program: Sequence[Node], table: Table) -> list[str]:
+        """The two counts or values that a valid comparison's last step takes, as text."""
+        found = self._run(program, table)
+        assert found is not None
+        return [str(found[0][index]) for index in program[-1].inputs]
+
+    def _run(self, program: Sequence[Node], table: Table) -> tuple[list[Any], str] | None:
+        """Each step's result, and the type of the last."""
         results: list[Any] = []
         types: list[str] = []
         for node in program:
@@ -68,9 +83,7 @@ class Executor:
                 return None
             results.append(self._apply(name, attribute, node.values, inputs, table))
             types.append(gives)
-        if types[-1] in ("set", "object"):
-            raise InputError(f"the program ends in '{program[-1].function}', which is no answer")
-        return ("no", "yes")[results[-1]] if types[-1] == "boolean" else str(results[-1])
+        return results, types[-1]
 
     def _apply(
         self, name: str, attribute: str, values: Sequence[str], inputs: list[Any], table: Table

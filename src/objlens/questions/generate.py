@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeVar
 
 from objlens.config.questions import QuestionSettings
 from objlens.datasets.scenes import Scenes
+from objlens.questions.balance import BALANCES
 from objlens.questions.program import Compiler
 from objlens.questions.search import Search
 from objlens.questions.table import Bits, tables
@@ -35,27 +36,6 @@ class Question(NamedTuple):
     answer: str
 
 
-class Tally:
-    """One template's answers so far. No answer may lead the runner-up by more than one."""
-
-    def __init__(self) -> None:
-        self.counts: dict[str, int] = {}
-        self._leader: str | None = None
-        self._top = 0
-
-    def rarest(self, answers: Iterable[str], random: Callable[[], float]) -> str | None:
-        """The least used of these, or None if only the leader is on offer."""
-        allowed = [(self.counts.get(a, 0) + random(), a) for a in answers if a != self._leader]
-        return min(allowed)[1] if allowed else None
-
-    def add(self, answer: str) -> None:
-        count = self.counts[answer] = self.counts.get(answer, 0) + 1
-        if count > self._top:
-            self._leader, self._top = answer, count
-        elif count == self._top:
-            self._leader = None
-
-
 def generate(scenes: Scenes, settings: QuestionSettings, block: str) -> list[Question]:
     """The questions of one block, whose name seeds it along with `settings.seed`."""
     # Of Python's generator, only random() is promised to stay the same between versions.
@@ -63,28 +43,28 @@ def generate(scenes: Scenes, settings: QuestionSettings, block: str) -> list[Que
     bits = Bits(scenes.vocabulary, settings.max_attributes)
     compiler, wording = Compiler(bits), Wording(scenes.vocabulary, bits, draw)
     fitted = templates(scenes.vocabulary, settings)
-    tallies = [Tally() for _ in fitted]
+    balance = BALANCES[settings.balance](fitted, bits)
     needs = [_fewest_objects(template) for template in fitted]
     questions: list[Question] = []
 
     for scene, table in enumerate(tables(scenes, bits)):
-        search = Search(table, bits, draw)
+        search = Search(table, bits, draw, balance.needs_both_answers)
         asked: set[tuple[str, ...]] = set()
         possible = [index for index, need in enumerate(needs) if need <= len(table.objects)]
         turns = deque(sorted(possible, key=lambda _: draw()))
         while turns and len(asked) < settings.per_image:
             index = turns.popleft()
-            template, tally = fitted[index], tallies[index]
+            template = fitted[index]
             for options in search.attempts(template):
-                if (answer := tally.rarest(options, draw)) is None:
+                if (choice := balance.choose(index, options, search)) is None:
                     continue
-                groups = search.pick(options[answer])
+                answer, groups = choice
                 operands = compiler.operands(template, groups)
                 # "A or B" repeats "B or A", and so does a comparison.
                 key = template.ask, template.asked, *sorted(operands)
                 if key not in asked:
                     asked.add(key)
-                    tally.add(answer)
+                    balance.add(index, choice)
                     text = wording.text(template, groups)
                     program = compiler.program(template, operands)
                     questions.append(Question(scene, index, text, program, answer))

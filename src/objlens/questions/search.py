@@ -47,8 +47,11 @@ class Search:
     The arguments `banned`, `asked` and `shared` are attributes, as `Bits.attribute` gives them.
     """
 
-    def __init__(self, table: Table, bits: Bits, random: Callable[[], float]) -> None:
+    def __init__(
+        self, table: Table, bits: Bits, random: Callable[[], float], needs_both_answers: bool = True
+    ) -> None:
         self.table, self.bits, self.random = table, bits, random
+        self.needs_both_answers = needs_both_answers
         self.whole = Region(table.everything, 0, (0, 0), ())
         self.around = [
             [(name, sets[index]) for name, sets in table.related.items()]
@@ -99,7 +102,8 @@ class Search:
                     options.setdefault(found, []).append((a, b))
         # An attempt's descriptions all name the same attributes. Long ones tend to fit nothing, so
         # unless either answer is possible, the form of the text would hint at it.
-        return options if ask in ("count", "union") or len(options) == 2 else {}
+        one_sided = ask not in ("count", "union") and len(options) < 2
+        return {} if one_sided and self.needs_both_answers else options
 
     def _pairs(self, first: list[Group], second: list[Group]) -> Iterable[tuple[Group, Group]]:
         random, m, n = self.random, len(first), len(second)

@@ -1,0 +1,128 @@
+"""Which of a scene's possible questions are asked, so that answers are hard to guess.
+
+There is one class for each value of `questions.balance`. Each counts the answers of one block.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from statistics import median
+
+from objlens.questions.search import YES_NO, Options, Search
+from objlens.questions.table import Bits, Group
+from objlens.questions.templates import Template
+
+# An answer, and the operands of a question that has it.
+Choice = tuple[str, tuple[Group, ...]]
+
+
+class Tally:
+    """One template's answers so far. No answer may lead the runner-up by more than one."""
+
+    def __init__(self) -> None:
+        self.counts: dict[str, int] = {}
+        self._leader: str | None = None
+        self._top = 0
+
+    def rarest(self, answers: Iterable[str], random: Callable[[], float]) -> str | None:
+        """The least used of these, or None if only the leader is on offer."""
+        allowed = [(self.counts.get(a, 0) + random(), a) for a in answers if a != self._leader]
+        return min(allowed)[1] if allowed else None
+
+    def add(self, answer: str) -> None:
+        count = self.counts[answer] = self.counts.get(answer, 0) + 1
+        if count > self._top:
+            self._leader, self._top = answer, count
+        elif count == self._top:
+            self._leader = None
+
+
+class ByTemplate:
+    """Each template's answers are as even as the scenes allow."""
+
+    # Long descriptions tend to fit nothing. So a yes-or-no question about counts is asked only if
+    # descriptions of the same attributes could have given the other answer.
+    needs_both_answers = True
+
+    def __init__(self, templates: Sequence[Template], bits: Bits) -> None:
+        self.templates, self.bits = templates, bits
+        self.tallies = [Tally() for _ in templates]
+
+    def choose(self, template: int, options: Options, search: Search) -> Choice | None:
+        answer = self.tallies[template].rarest(options, search.random)
+        return None if answer is None else (answer, search.pick(options[answer]))
+
+    def add(self, template: int, choice: Choice) -> None:
+        self.tallies[template].add(choice[0])
+
+
+class ByWords(ByTemplate):
+    """Yes and no are also even for each word, and for each form that descriptions take.
+
+    Without this, short descriptions hint at "no" in Compare questions. "The large thing" is unique
+    mostly in a scene of few objects, which seldom has a matching pair for the tally to ask about.
+    """
+
+    def __init__(self, templates: Sequence[Template], bits: Bits) -> None:
+        super().__init__(templates, bits)
+        # For each category, how many more times each feature came with yes than with no.
+        self.leads = {template.category: Counter[Hashable]() for template in templates}
+
+    def choose(self, template: int, options: Options, search: Search) -> Choice | None:
+        if self.templates[template].ask in ("count", "union", "query"):
+            return super().choose(template, options, search)
+        leads, found = self.leads[self.templates[template].category], []
+        for answer, fills in options.items():
+            groups = search.pick(fills)
+            lead = sum(map(leads.__getitem__, self._features(template, groups)))
+            if (hint := lead * _sign(answer)) <= 0:
+                found.append((hint + search.random(), (answer, groups)))
+        return min(found, key=lambda each: each[0])[1] if found else None
+
+    def add(self, template: int, choice: Choice) -> None:
+        super().add(template, choice)
+        if choice[0] in YES_NO:
+            leads = self.leads[self.templates[template].category]
+            for feature in self._features(template, choice[1]):
+                leads[feature] += _sign(choice[0])
+
+    def _features(self, template: int, groups: tuple[Group, ...]) -> list[Hashable]:
+        features: list[Hashable] = [("template", template)]
+        form = []
+        for relation, group in _descriptions((None, group) for group in groups):
+            words = self.bits.spell(group.description)
+            form.append(tuple(attribute for attribute, _ in words))
+            features += [*words, *form[-1], *[("relation", relation)] * bool(relation)]
+        return [*features, (template, *form)]
+
+
+class AsInClevr(ByTemplate):
+    """The rule of CLEVR's generator, which the VQA paper used.
+
+    A question is drawn at random, and dropped if its answer is already far commoner than the
+    template's others. Nothing keeps the words from hinting at the answer.
+    """
+
+    needs_both_answers = False
+
+    def choose(self, template: int, options: Options, search: Search) -> Choice | None:
+        counts = self.tallies[template].counts
+        ranked = sorted([*counts.values(), *[0] * max(2 - len(counts), 0)])
+        most = min(1.1 * ranked[-2], 5 * max(median(ranked), 5))
+        fills = [(a, g) for a, each in options.items() if counts.get(a, 0) <= most for g in each]
+        return search.pick(fills) if fills else None
+
+
+BALANCES = {"templates": ByTemplate, "words": ByWords, "paper": AsInClevr}
+
+
+def _sign(answer: str) -> int:
+    return 1 if answer == "yes" else -1
+
+
+def _descriptions(
+    links: Iterable[tuple[str | None, Group]],
+) -> Iterator[tuple[str | None, Group]]:
+    """Each link and, after it, the links that its referent starts from."""
+    for link in links:
+        yield link
+        yield from _descriptions(link[1].region.links)
