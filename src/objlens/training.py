@@ -29,6 +29,7 @@ class Group:
     Attributes:
         half_life: In steps. 0 means no decay.
         decay_from: The step at which the decay starts.
+        cooldown: The steps over which the rate also falls in a line, to zero after the last.
     """
 
     rule: torch.optim.Optimizer
@@ -36,11 +37,13 @@ class Group:
     warmup_steps: int = 0
     half_life: int = 0
     decay_from: int = 0
+    cooldown: range = range(0)
 
     def rate(self, step: int) -> float:
         """The rate of update number `step`, counted from 1."""
         halvings = max(step - self.decay_from, 0) / self.half_life if self.half_life else 0
-        return self.peak_rate * min(step / max(self.warmup_steps, 1), 1) * 0.5**halvings
+        left = (self.cooldown.stop - step) / len(self.cooldown) if step in self.cooldown else 1
+        return self.peak_rate * min(step / max(self.warmup_steps, 1), 1) * 0.5**halvings * left
 
 
 @dataclass(frozen=True)
@@ -119,7 +122,7 @@ def train(
             scores = {"loss": float(means.sum()), **evaluate()}
             parts = {f"loss_{name}": float(mean) for name, mean in zip(terms, means, strict=True)}
             curve.append({"step": step, **scores, **(parts if len(parts) > 1 else {})})
-            bar.set_postfix(scores, refresh=False)
+            bar.set_postfix(dict([*scores.items()][:2]), refresh=False)
             totals.zero_()
             model.train()
         if time.monotonic() - saved >= CHECKPOINT_SECONDS:

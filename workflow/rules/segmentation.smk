@@ -21,9 +21,21 @@ rule segment_images:
         RUN
 
 
+rule choose_tiles:
+    input:
+        inputs_of("tiles", images="images"),
+    output:
+        stored("tiles"),
+    log:
+        log_of("tiles"),
+    localrule: True
+    shell:
+        RUN
+
+
 rule score_segments:
     input:
-        inputs_of("segmentation", truth="images", segments="segment"),
+        inputs_of("segmentation", truth="images", segments=["segment", "tiles"]),
     output:
         stored("segmentation"),
     log:

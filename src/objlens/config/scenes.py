@@ -7,9 +7,10 @@ as settings or as constants. A `path` of null means the official download.
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-from objlens.config.base import Section, setting
+from objlens.config.base import Section, added, setting
 
 MOST_IMAGES = 10_000_000  # in a split
+MOST_CROWDING = 6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +27,9 @@ class Sprites(Splits):
     Attributes:
         questions: `vqa_v2` makes a stand-in for VQA-v2: only questions whose answer is yes, no or
             a number, reported under its two categories.
+        max_objects: A scene has from two to this many sprites. With 1, it has one.
+        ground: `varied` gives each scene another grey. `plain` gives all the same mid-grey.
+        scale: Multiplies the side of every sprite.
     """
 
     kind: Literal["sprites"] = "sprites"
@@ -33,7 +37,16 @@ class Sprites(Splits):
     image_size: int = setting(64, ge=32, le=512)
     seed: int = setting(0, ge=0)
     questions: Literal["all", "vqa_v2"] = setting("all", hashed=False)  # changes no image
-    max_objects: ClassVar[int] = 5
+    max_objects: int = setting(5, ge=1, le=5)
+    ground: Literal["varied", "plain"] = added("varied")
+    scale: float = added(1.0, ge=1, le=2)
+
+    def __post_init__(self) -> None:
+        if self.max_objects * self.scale**2 > MOST_CROWDING:
+            raise ValueError(
+                f"{self.max_objects} sprites at scale {self.scale} do not fit in one scene. Lower "
+                f"max_objects or scale, until max_objects × scale² is at most {MOST_CROWDING}"
+            )
 
 
 @dataclass(frozen=True, kw_only=True)

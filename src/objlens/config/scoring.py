@@ -1,6 +1,6 @@
 """A study's `segmentation:` and `probes:` sections: scores of representations without VQA."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from objlens.config.base import Section, setting
 from objlens.config.vqa import check_lists
@@ -14,11 +14,13 @@ class Selection(Section):
         datasets: By default its sets of scenes, less subsets of those.
         models: By default those that it runs on each data set and that have such a score.
         seeds: Of trained models. By default its `trained_seeds`, or 0 if there is no such section.
+        pairs: For a model named here, the data sets that it is scored on in place of `datasets`.
     """
 
     datasets: tuple[str, ...] | None = setting(None, min_length=1)
     models: tuple[str, ...] | None = setting(None, min_length=1)
     seeds: tuple[int, ...] | None = setting(None, min_length=1)
+    pairs: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_lists(self, "datasets", "models", "seeds")
@@ -31,10 +33,12 @@ class Segmentation(Selection):
     Attributes:
         images: How many of the first test images are scored. Null scores all.
         untrained: Also score each trained model's initial weights.
+        tiles: Also score the fixed grid of tiles with the best ARI, and that with the best SC.
     """
 
     images: int | None = setting(None, gt=0)
     untrained: bool = False
+    tiles: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,11 +7,14 @@ fills in. Steps are given the filled settings, so that every value enters their 
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
-from objlens.config.base import Section, setting
+from objlens.config.base import Section, added, setting
 from objlens.config.nature import GLOBAL, ON_THE_DATA, SLOTS, Declared, Nature
 
 # Up to this side, models take their Multi-dSprites form; above it, their CLEVR form.
 SMALL_IMAGE = 64
+
+# `local` is not in the paper: see `objlens.upstream.local_start`.
+Initialisation = Literal["paper", "local"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +42,8 @@ class Trained(Declared):
         image_size: Images are resized to this square, without a crop.
         warmup_steps: The rate rises from zero over this many steps.
         half_life: The steps in which the rate halves. 0 keeps it constant.
+        optimiser: `muon` is not in the paper. It updates the matrices and kernels by Muon, and the
+            rest by Adam, which takes several times fewer steps.
     """
 
     kind: str
@@ -49,6 +54,7 @@ class Trained(Declared):
     learning_rate: float | None = setting(None, gt=0)
     warmup_steps: int = setting(0, ge=0)
     half_life: int = setting(0, ge=0)
+    optimiser: Literal["paper", "muon"] = added("paper")
 
     small_image: ClassVar[int] = SMALL_IMAGE  # models read it, so it must enter fingerprints
     has_masks: ClassVar[bool] = True
@@ -111,6 +117,7 @@ class Sa(Convolutional):
     half_life: int = setting(100_000, ge=0)
     encoder_grid: int | None = setting(None, gt=0)
     decoder_grid: int | None = setting(None, gt=0)
+    initialisation: Initialisation = added("paper")
 
     def _paper(self, size: int, photographs: bool) -> dict[str, Any]:
         if size <= SMALL_IMAGE:
@@ -128,6 +135,7 @@ class ResnetSa(Convolutional):
 
     Attributes:
         grid: The side of the encoder's feature map and of the decoder's first grid.
+        encoder_learning_rate: Of the ResNet and of Slot Attention. Null takes `learning_rate`.
     """
 
     nature = Nature(SLOTS, ON_THE_DATA)
@@ -137,6 +145,8 @@ class ResnetSa(Convolutional):
     warmup_steps: int = setting(10_000, ge=0)
     half_life: int = setting(100_000, ge=0)
     grid: int | None = setting(None, gt=0)
+    encoder_learning_rate: float | None = added(None, gt=0)
+    initialisation: Initialisation = added("paper")
 
     def _paper(self, size: int, photographs: bool) -> dict[str, Any]:
         return {"grid": size // 32 if photographs else 16}
@@ -146,12 +156,26 @@ class ResnetSa(Convolutional):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Monet(Convolutional):
+class Mixture(Convolutional):
+    """A model whose image is a mixture of parts.
+
+    Attributes:
+        mixture: What one part explains. With `channels`, as in the paper's code, a pixel's red may
+            come from one part and its blue from another. With `pixels`, a part must match all
+            three, which separates objects of different colours sooner.
+    """
+
+    mixture: Literal["channels", "pixels"] = added("channels")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Monet(Mixture):
     """MONet."""
 
     nature = Nature(SLOTS, ON_THE_DATA)
     kind: Literal["monet"]
     half_life: int = setting(500_000, ge=0)
+    initialisation: Initialisation = added("paper")
 
     def _paper(self, size: int, photographs: bool) -> dict[str, Any]:
         if size <= SMALL_IMAGE:
@@ -163,23 +187,29 @@ class Monet(Convolutional):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Space(Convolutional):
+class Space(Mixture):
     """SPACE. It has a token for each cell, whatever the data set.
 
     Attributes:
         slots: The components of the background.
-        learning_rate: The foreground's. The background's is 0.001.
+        learning_rate: The foreground's.
         grid: The cells along each side.
         anneal_steps: Where the priors stop moving and the boundary loss ends.
+        box_logit: Where the prior of a box's size ends. Its sigmoid is a share of the image's side.
+        colours: In the paper's code an object's colour is `faded` by its opacity, so a faint
+            object is dark, and is soon switched off. `full` keeps its colour.
     """
 
     nature = Nature(SLOTS, ON_THE_DATA)
     kind: Literal["space"]
-    slots: int = setting(5, ge=2, le=64)
+    slots: int = setting(5, ge=1, le=64)
     batch_size: int = setting(32, gt=0)
     grid: int = setting(8, gt=0, le=32)
     glimpse_size: Literal[8, 16, 32] = 32
     anneal_steps: int = setting(20_000, gt=0)
+    background_learning_rate: float = added(1e-3, gt=0)
+    colours: Literal["faded", "full"] = added("faded")
+    box_logit: float = added(-1.0, ge=-5, le=5)
 
     def _paper(self, size: int, photographs: bool) -> dict[str, Any]:
         return {"learning_rate": 3e-5 if size <= SMALL_IMAGE else 1e-4}
@@ -214,6 +244,7 @@ class Steve(Convolutional):
     dropout: float = setting(0.1, ge=0, lt=1)
     vocabulary: int = setting(4096, ge=2, le=65536)
     temperature_steps: int = setting(30_000, gt=0)
+    initialisation: Initialisation = added("paper")
 
     def __post_init__(self) -> None:
         if self.slot_size % self.decoder_heads:
@@ -244,6 +275,7 @@ class Dinosaur(Trained):
     slot_size: int = setting(256, gt=0, le=4096)
     mlp_size: int = setting(1024, gt=0, le=16384)
     decoder_size: int | None = setting(None, gt=0, le=16384)
+    initialisation: Initialisation = added("paper")
 
     has_reconstruction: ClassVar[bool] = False
 

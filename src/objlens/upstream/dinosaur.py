@@ -13,6 +13,7 @@ from torch.nn.functional import mse_loss
 from objlens.config.trained import Dinosaur, Domain
 from objlens.training import Group, Optimiser, adam
 from objlens.upstream.layers import glorot, mlp
+from objlens.upstream.local_start import start_local
 from objlens.upstream.representation import Encoding
 from objlens.upstream.slot_attention import GaussianSlots, SlotAttention
 from objlens.upstream.trainable import Noise, Trainable, fresh_noise
@@ -29,6 +30,8 @@ class Model(Trainable):
         self.decoder = nn.Sequential(mlp(size, hidden, hidden, hidden), nn.ReLU())
         self.to_features, self.to_mask = nn.Linear(hidden, width), nn.Linear(hidden, 1, bias=False)
         glorot(self)
+        if settings.initialisation == "local":
+            start_local(self.attention)
 
     def slots(self, features: Tensor, noise: Noise) -> Tensor:
         return self.attention(self.encoder(features), self.initial(noise))[0]

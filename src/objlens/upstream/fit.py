@@ -13,6 +13,7 @@ from torch.utils.data import DataLoader
 from objlens.datasets.imageset import ImageSet
 from objlens.device import autocast
 from objlens.errors import InputError
+from objlens.muon import with_muon
 from objlens.training import Curve, shuffled, train
 from objlens.upstream.trainable import Trainable
 
@@ -78,7 +79,8 @@ def fit(
                 terms = model.losses(inputs.to(device).float(), step)
             yield terms
 
-    return train(model, model.optimiser(), losses, settings.steps, evaluate, checkpoint)
+    optimiser = with_muon(model.optimiser()) if settings.optimiser == "muon" else model.optimiser()
+    return train(model, optimiser, losses, settings.steps, evaluate, checkpoint)
 
 
 class _Jobs(torch.utils.data.Dataset):

@@ -41,6 +41,11 @@ def log_density(values: Tensor, mean: Tensor, deviation: Tensor | float) -> Tens
     return -(((values - mean.float()) / deviation) ** 2) / 2 - scale.log()
 
 
+def mixed_units(densities: Tensor, mixture: str) -> Tensor:
+    """Log densities, (..., 3, side, side), of what one part of a mixture explains."""
+    return densities.sum(dim=-3, keepdim=True) if mixture == "pixels" else densities
+
+
 def break_stick(logits: Tensor) -> Tensor:
     """Log masks, (batch, K, ...), from the (batch, K - 1, ...) logits of each one's share.
 

@@ -15,8 +15,9 @@ from torch.nn.functional import interpolate, logsigmoid
 
 from objlens.config.trained import SMALL_IMAGE, Domain, Monet
 from objlens.training import Group, Optimiser, adam
-from objlens.upstream.gaussians import Gaussian, log_density, per_image
+from objlens.upstream.gaussians import Gaussian, log_density, mixed_units, per_image
 from objlens.upstream.layers import BroadcastConv, mlp, scaled
+from objlens.upstream.local_start import start_local
 from objlens.upstream.representation import Encoding
 from objlens.upstream.trainable import Noise, Trainable, fresh_noise
 
@@ -73,6 +74,8 @@ class Model(Trainable):
         for pair in pairwise(channels):
             self.decoder.extend([nn.ReLU(inplace=True), nn.Conv2d(*pair, 3)])
         self.decoder.extend([nn.ReLU(inplace=True), nn.Conv2d(channels[-1], 4, 1)])
+        if settings.initialisation == "local":
+            start_local(self.unet)
 
     def infer(self, pixels: Tensor) -> tuple[Tensor, Gaussian]:
         """Log masks, (batch, slots, side, side), and each slot's posterior."""
@@ -98,7 +101,8 @@ class Model(Trainable):
         colours, log_guesses = self.decode(posterior.sample(fresh_noise(inputs)))
         deviations = inputs.new_full((self.settings.slots, 1, 1, 1), OTHER_DEVIATION)
         deviations[0] = FIRST_DEVIATION
-        joint = log_masks[:, :, None] + log_density(inputs[:, None], colours, deviations)
+        densities = log_density(inputs[:, None], colours, deviations)
+        joint = log_masks[:, :, None] + mixed_units(densities, self.settings.mixture)
         return {
             "nll": -per_image(joint.logsumexp(dim=1)),
             "kl": BETA * per_image(posterior.kl()),

@@ -13,6 +13,7 @@ from torch.nn.functional import mse_loss
 from objlens.config.trained import Domain, ResnetSa
 from objlens.training import Group, Optimiser, adam
 from objlens.upstream.layers import Cells, SlotDecoder, glorot, halvings, scaled
+from objlens.upstream.local_start import start_local
 from objlens.upstream.representation import Encoding
 from objlens.upstream.slot_attention import SlotAttention
 from objlens.upstream.trainable import Noise, Trainable
@@ -63,6 +64,17 @@ class Model(Trainable):
         self.attention = SlotAttention(inputs, SLOT_SIZE, 128, iterations=3)
         self.decoder = SlotDecoder(SLOT_SIZE, channels, grid, times, plain=2, last_kernel=1)
         glorot(self)
+        if settings.initialisation == "local":
+            self._start_local()
+
+    @torch.no_grad()
+    def _start_local(self) -> None:
+        start_local(self.encoder, self.attention)
+        # The ResNet's features are many and normalised, and would drown the positions.
+        self.encoder[-1].get_parameter("positions.linear.weight").mul_(16)
+        self.decoder.positions.linear.weight *= 3
+        # It starts by drawing mid-grey, as SA does, whose pixels lie around zero.
+        self.decoder.layers[-1].get_parameter("bias")[:3] = 0.5
 
     def slots(self, pixels: Tensor) -> Tensor:
         return self.attention(self.encoder(pixels), self.initial.expand(len(pixels), -1, -1))[0]
@@ -73,8 +85,12 @@ class Model(Trainable):
 
     def optimiser(self) -> Optimiser:
         s = self.settings
-        group = Group(adam(self), s.learning_rate, s.warmup_steps, s.half_life)
-        return Optimiser([group], clip=0.05)
+        parts = [(adam(self), s.learning_rate)]
+        if s.encoder_learning_rate:
+            encoding = [self.initial, *self.encoder.parameters(), *self.attention.parameters()]
+            rule = torch.optim.Adam(encoding, fused=True)
+            parts = [(rule, s.encoder_learning_rate), (adam(self.decoder), s.learning_rate)]
+        return Optimiser([Group(*part, s.warmup_steps, s.half_life) for part in parts], clip=0.05)
 
     def represent(self, inputs: Tensor, noise: Noise, decode: bool) -> Encoding:
         slots = self.slots(inputs)

@@ -10,6 +10,7 @@ from torch.nn.functional import mse_loss
 from objlens.config.trained import SMALL_IMAGE, Domain, Sa
 from objlens.training import Group, Optimiser, adam
 from objlens.upstream.layers import Cells, SlotDecoder, glorot, halvings, scaled
+from objlens.upstream.local_start import start_local
 from objlens.upstream.representation import Encoding
 from objlens.upstream.slot_attention import GaussianSlots, SlotAttention
 from objlens.upstream.trainable import Noise, Trainable, fresh_noise
@@ -34,6 +35,8 @@ class Model(Trainable):
         doublings = halvings(size, grid)
         self.decoder = SlotDecoder(SLOT_SIZE, channels, grid, doublings, max(3 - doublings, 1), 3)
         glorot(self)
+        if settings.initialisation == "local":
+            start_local(self.encoder, self.attention)
 
     def slots(self, pixels: Tensor, noise: Noise) -> Tensor:
         return self.attention(self.encoder(2 * pixels - 1), self.initial(noise))[0]

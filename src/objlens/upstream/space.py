@@ -18,13 +18,12 @@ from torch.nn.functional import logsigmoid
 
 from objlens.config.trained import SMALL_IMAGE, Domain, Space
 from objlens.training import Group, Optimiser, adam
-from objlens.upstream.gaussians import log_density, per_image
+from objlens.upstream.gaussians import log_density, mixed_units, per_image
 from objlens.upstream.representation import Encoding
 from objlens.upstream.space_background import Background
-from objlens.upstream.space_foreground import Foreground
+from objlens.upstream.space_foreground import Foreground, Proposals
 from objlens.upstream.trainable import Noise, Trainable, fresh_noise
 
-BACKGROUND_RATE = 1e-3
 SCALE_DEVIATION = 0.1
 # The library scales by 1000 a kernel whose border holds one over a glimpse's 32² pixels.
 BOUNDARY_WEIGHT, BOUNDARY_DEVIATION = 1000 / 32**2, 0.7
@@ -45,24 +44,35 @@ class Model(Trainable):
         done = step / self.settings.anneal_steps
         return (
             float(np.interp(done, (0.2, 0.5), (0.5, 0.05) if self.small else (0.1, 0.01))),
-            float(np.interp(done, (0.5, 1), (0, -1))),
+            float(np.interp(done, (0.5, 1), (0, self.settings.box_logit))),
             float(np.interp(done, (0, 2.5 if self.small else 1), (2.5, 0.5))),
         )
+
+    def draw(
+        self, cells: Proposals, presence: Tensor, noise: Noise | None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        colours, opacity, shares = self.foreground.draw(cells, presence, noise)
+        if self.settings.colours == "full":
+            colours = colours / (opacity + FLOOR)
+        return colours, opacity, shares
 
     def losses(self, inputs: Tensor, step: int) -> dict[str, Tensor]:
         noise, (prior, scale_mean, temperature) = fresh_noise(inputs), self.annealed(step)
         cells = self.foreground.propose(inputs, noise)
         logit = cells.presence_logit
         presence = ((logit + torch.rand_like(logit).logit(1e-7)) / temperature).sigmoid()
-        colours, opacity, _ = self.foreground.draw(cells, presence, noise)
+        colours, opacity, _ = self.draw(cells, presence, noise)
         mixture = self.background(inputs, noise)
         mask_prior, colour_prior = self.background.priors(mixture.mask_latents)
 
         deviation = 0.15 if self.small else 0.05
-        components = log_density(inputs[:, None], mixture.colours, deviation)
+        components, objects = (
+            mixed_units(log_density(*pair, deviation), self.settings.mixture)
+            for pair in ((inputs[:, None], mixture.colours), (inputs, colours))
+        )
         behind = (components + mixture.log_masks[:, :, None]).logsumexp(dim=1)
         likelihood = torch.logaddexp(
-            log_density(inputs, colours, deviation) + (opacity + FLOOR).log(),
+            objects + (opacity + FLOOR).log(),
             behind + (1 - opacity + FLOOR).log(),
         )
         presence_kl = logit.sigmoid() * (logsigmoid(logit) - math.log(prior))
@@ -88,7 +98,7 @@ class Model(Trainable):
         s, rule = self.settings, torch.optim.RMSprop(self.foreground.parameters())
         groups = [
             Group(rule, s.learning_rate, s.warmup_steps, s.half_life),
-            Group(adam(self.background), BACKGROUND_RATE, s.warmup_steps, s.half_life),
+            Group(adam(self.background), s.background_learning_rate, s.warmup_steps, s.half_life),
         ]
         return Optimiser(groups, clip=1.0)
 
@@ -99,7 +109,7 @@ class Model(Trainable):
         tokens = torch.cat([presence, *means], dim=-1)
         if not decode:
             return Encoding(tokens)
-        colours, opacity, shares = self.foreground.draw(cells, presence, None)
+        colours, opacity, shares = self.draw(cells, presence, None)
         mixture = self.background(inputs, None)
         behind = (1 - opacity) * mixture.log_masks.exp()
         image = opacity * colours + (behind[:, :, None] * mixture.colours).sum(dim=1)

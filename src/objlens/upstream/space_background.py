@@ -95,8 +95,10 @@ class Background(nn.Module):
             latents.append(Gaussian.from_softplus(outputs[-1]).sample(noise))
         mask_latents = torch.stack(latents[1:], dim=1)
         # The last component takes what is left, so its own mask is never drawn.
-        logits = self.mask_decoder(mask_latents[:, :-1].flatten(0, 1)[..., None, None])
-        log_masks = break_stick(logits[:, 0].unflatten(0, (batch, -1)))
+        log_masks = torch.zeros_like(pixels[:, :1])
+        if self.components > 1:
+            logits = self.mask_decoder(mask_latents[:, :-1].flatten(0, 1)[..., None, None])
+            log_masks = break_stick(logits[:, 0].unflatten(0, (batch, -1)))
 
         copies = pixels[:, None].expand(-1, self.components, -1, -1, -1)
         floored = (log_masks.exp() + 1e-5).log()[:, :, None]

@@ -15,6 +15,7 @@ from torch.nn.functional import cross_entropy, one_hot
 from objlens.config.trained import SMALL_IMAGE, Domain, Steve
 from objlens.training import Group, Optimiser, adam
 from objlens.upstream.layers import Cells, glorot, scaled
+from objlens.upstream.local_start import start_local
 from objlens.upstream.representation import Encoding
 from objlens.upstream.slot_attention import GaussianSlots, SlotAttention
 from objlens.upstream.token_decoder import TokenDecoder
@@ -71,6 +72,10 @@ class SlotEncoder(nn.Module):
         self.project = nn.Linear(size, size, bias=False)
         for part in (self.features[3:], self.attention, self.project):
             glorot(part)
+        if settings.initialisation == "local":
+            start_local(self)
+            weight, bias = self.features[0].parameters()
+            bias.data -= weight.data.sum(dim=(1, 2, 3)) / 2  # as if pixels lay around zero
 
     def forward(self, pixels: Tensor, noise: Noise) -> tuple[Tensor, Tensor]:
         """Slots, and their masks, (batch, slots, side, side)."""

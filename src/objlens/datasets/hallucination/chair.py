@@ -81,8 +81,9 @@ def read_truth(files: Collection[Path], wanted: Collection[str]) -> Truth:
         truth[image]["captions"].append(caption)
     if bare := [image for image in wanted if image in from_coco and not truth[image]["captions"]]:
         print(
-            f"No human captions were found for {len(bare)} of the {len(wanted)} images, so CHAIR "
-            f"may be too high: {records.some(bare)}. Give COCO's captions file of their split too.",
+            f"objlens: warning: No human captions were found for {len(bare)} of the {len(wanted)} "
+            f"images, so CHAIR may be too high: {records.some(bare)}. Give COCO's captions file of "
+            "their split too.",
             file=sys.stderr,
         )
     return truth

@@ -5,7 +5,7 @@ sizes keep well apart, no two sprites are nearly level or in line, and each is m
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain, count, islice
 from pathlib import Path
@@ -30,7 +30,7 @@ COLORS = {
     "brown": (125, 70, 25),
 }
 COLOR_JITTER = 10
-GREYS = (20, 200)
+GREYS, PLAIN_GREY = (20, 200), 128
 # The side of a square of the sprite's area, as a share of the image's side.
 SCALES = {"small": 0.18, "large": 0.29}
 # The degrees that each shape turns through. Hearts stay roughly upright, to be legible when small.
@@ -50,7 +50,8 @@ VOCABULARY = Vocabulary(
 def write(settings: Sprites, root: Path | None, out: Path) -> None:
     sizes = {"train": settings.train, "val": settings.val, "test": settings.test}
     streams = [islice(generate(settings, split), size) for split, size in sizes.items()]
-    write_scenes(out, "sprites", VOCABULARY, sizes, chain(*streams))
+    vocabulary = replace(VOCABULARY, max_objects=settings.max_objects)
+    write_scenes(out, "sprites", vocabulary, sizes, chain(*streams))
 
 
 def generate(settings: Sprites, split: str) -> Iterator[Scene]:
@@ -60,10 +61,11 @@ def generate(settings: Sprites, split: str) -> Iterator[Scene]:
     palette = np.array(list(COLORS.values()))
     choices = [*map(len, words.values()), ORIENTATIONS]
     for index in count():
-        objects = int(rng.integers(2, settings.max_objects + 1))
+        objects = int(rng.integers(min(2, settings.max_objects), settings.max_objects + 1))
         size, color, shape, turn = (rng.random((objects, 4)) * choices).astype(int).T.tolist()
         sizes, shapes = [words["size"][i] for i in size], [words["shape"][i] for i in shape]
-        stamps = [_stamp(*each, side) for each in zip(shapes, sizes, turn, strict=True)]
+        scales = [SCALES[name] * settings.scale for name in sizes]
+        stamps = [_stamp(*each, side) for each in zip(shapes, scales, turn, strict=True)]
         # Only positions are drawn again, so crowding favours no count, size or shape.
         while not (corners := _place(stamps, color, side, rng)):
             pass
@@ -73,7 +75,8 @@ def generate(settings: Sprites, split: str) -> Iterator[Scene]:
             height, width = stamp.pixels.shape
             mask[top : top + height, left : left + width][stamp.pixels] = label
         paints = np.empty((objects + 1, 3), np.uint8)
-        paints[0] = rng.integers(*GREYS)
+        grey = rng.integers(*GREYS)
+        paints[0] = PLAIN_GREY if settings.ground == "plain" else grey
         jitter = rng.integers(-COLOR_JITTER, COLOR_JITTER + 1, (objects, 3))
         paints[1:] = np.minimum(palette[color] + jitter, 255)
         x, y = np.add(corners, [stamp.centre for stamp in stamps]).T / side
@@ -85,7 +88,7 @@ def generate(settings: Sprites, split: str) -> Iterator[Scene]:
             {
                 "x": x,
                 "y": y,
-                "scale": [SCALES[name] for name in sizes],
+                "scale": scales,
                 "orientation": [stamp.angle for stamp in stamps],
                 "rgb": paints[1:] / 255,
             },
@@ -109,9 +112,9 @@ class _Stamp:
 
 
 @cache
-def _stamp(shape: str, size: str, turn: int, side: int) -> _Stamp:
+def _stamp(shape: str, scale: float, turn: int, side: int) -> _Stamp:
     angle = np.radians(TURNS[shape] * (turn / ORIENTATIONS - 0.5))
-    down, right = (np.indices((side, side)) - (side - 1) / 2) / (side * SCALES[size])
+    down, right = (np.indices((side, side)) - (side - 1) / 2) / (side * scale)
     u = right * np.cos(angle) + down * np.sin(angle)
     v = down * np.cos(angle) - right * np.sin(angle)
     # Each outline encloses an area of 1, so that size does not hang on shape.

@@ -1,4 +1,4 @@
-"""Who meets whom in segmentation. A trained model's baseline is itself before training."""
+"""Who meets whom in segmentation. The baselines are fixed tiles, and each model before training."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,6 +14,12 @@ ARI = Measure(
     "Foreground ARI says how well a model's slots group the objects' pixels as the true masks do. "
     "A perfect grouping scores 100, and a random one 0.",
 )
+SC = Measure(
+    "sc",
+    "Segmentation covering",
+    "Segmentation covering, or SC, is each object's best overlap with one slot's mask, weighted by "
+    "its area. A mask that takes in much of the background scores low.",
+)
 
 
 def contests(study: Study) -> Iterator[Contest]:
@@ -28,10 +34,12 @@ def contests(study: Study) -> Iterator[Contest]:
                 before = entrant(study, scores, "{}, untrained", role="baseline")
                 untrained = segmentation.scores(study, run, untrained=True)
                 baselines.append((replace(before, of=run.model), untrained))
+        for fixed in segmentation.tiles(study, dataset):
+            baselines.append((entrant(study, fixed, role="baseline"), fixed))
         yield Contest(
             "Do the model's slots separate the objects?",
             data(study, dataset),
-            [ARI],
+            [ARI, SC],
             grouped([*models, *baselines]),
             "segmentation.steps.segmentation.per_image",
         )

@@ -14,6 +14,8 @@ from objlens.tasks.shared import datasets, model_protocol, representations
 from objlens.tasks.shared.selection import Run, needed, selected
 
 UNTRAINED = {"weights": "random", "method": "untrained"}
+# Each metric's baseline.
+TILES = {"ari": "tiles with the best ARI", "sc": "tiles with the best SC"}
 
 
 def segments(study: Study, run: Run, untrained: bool = False) -> Artifact:
@@ -38,12 +40,26 @@ def scores(study: Study, run: Run, untrained: bool = False) -> Measurement:
     return Measurement(labels, Artifact("segmentation", found.name, arguments, ".json"))
 
 
+def tiles(study: Study, dataset: str) -> list[Measurement]:
+    """Empty unless the study asks for them."""
+    assert study.segmentation is not None
+    images, found = datasets.images(study, dataset)["images"], []
+    for metric, model in TILES.items() if study.segmentation.tiles else ():
+        chosen = {"images": images, "limit": study.segmentation.images, "metric": metric}
+        grid = Artifact("tiles", f"{dataset}-tiles-{metric}", chosen)
+        scored = Artifact("segmentation", grid.name, {"images": images, "segments": grid}, ".json")
+        labels = {"task": "segmentation", "dataset": datasets.shown(study, dataset), "model": model}
+        found.append(Measurement(labels, scored))
+    return found
+
+
 def measurements(study: Study) -> list[Measurement]:
     runs = runs_of(study)
     found = [scores(study, run) for run in runs]
     if study.segmentation and study.segmentation.untrained:
         found += [scores(study, run, untrained=True) for run in runs if run.seed is not None]
-    return found
+    sets = dict.fromkeys(run.dataset for run in runs)
+    return found + [each for dataset in sets for each in tiles(study, dataset)]
 
 
 def runs_of(study: Study) -> list[Run]:
