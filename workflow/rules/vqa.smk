@@ -59,9 +59,24 @@ rule embed_questions:
         RUN
 
 
+# For `operand_loss`.
+rule find_compared_values:
+    input:
+        inputs_of("operands", questions="questions", scenes="images"),
+    output:
+        stored("operands"),
+    log:
+        log_of("operands"),
+    threads: threads_of("operands")
+    resources:
+        **resources_of("operands"),
+    shell:
+        RUN
+
+
 rule train_head:
     input:
-        inputs_of("head", questions=QUESTIONS, text="text", features=FEATURES),
+        inputs_of("head", questions=QUESTIONS, text="text", features=FEATURES, values="operands"),
     output:
         stored("head"),
     log:
@@ -85,9 +100,21 @@ rule answer_with_majority:
         RUN
 
 
+rule answer_with_family_majority:
+    input:
+        inputs_of("family_majority", questions=QUESTIONS),
+    output:
+        stored("family_majority"),
+    log:
+        log_of("family_majority"),
+    localrule: True
+    shell:
+        RUN
+
+
 rule score_answers:
     input:
-        inputs_of("accuracy", questions=QUESTIONS, answers=["head", "majority"]),
+        inputs_of("accuracy", questions=QUESTIONS, answers=["head", "majority", "family_majority"]),
     output:
         stored("accuracy"),
     log:

@@ -7,7 +7,7 @@ from typing import Any
 from objlens.config.methods import BackboneMethod
 from objlens.config.study import Study
 from objlens.config.validate import SettingError
-from objlens.config.vqa import Where
+from objlens.config.vqa import COUNTED_BASELINES, Where
 from objlens.config.vqa_seeds import listed_seeds
 
 
@@ -43,7 +43,7 @@ def _trains(study: Study, where: Where) -> bool:
         return False
     if (long := vqa.long_run) and where.holds(long.dataset, long.model, long.depth):
         return True
-    models = [model for model in (*vqa.models, *vqa.baselines) if model != "majority"]
+    models = [model for model in (*vqa.models, *vqa.baselines) if model not in COUNTED_BASELINES]
     return any(
         vqa.keeps(*cell, seed)
         for cell in product(vqa.datasets, models, vqa.depths)

@@ -2,19 +2,30 @@
 
 from dataclasses import dataclass, fields, replace
 from itertools import product
-from typing import Literal
+from typing import Literal, get_args
 
-from objlens.config.base import Section, setting
+from objlens.config.base import Section, added, setting
 
-Baseline = Literal["majority", "question-only"]
+Baseline = Literal["majority", "family-majority", "question-only"]
+BASELINES = get_args(Baseline)
+# The baselines that train no head, each with its step. They have no depth and no seed.
+COUNTED_BASELINES = {"majority": "majority", "family-majority": "family_majority"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Training(Section):
-    """How one head is trained: Adam at a constant rate, on cross-entropy.
+    """How one head is trained. The defaults are the paper's: Adam at a constant rate.
+
+    The settings from `standardise` on are not in the paper. They help a short run.
 
     Attributes:
         standardise: Give each input channel mean 0 and deviation 1 over training questions.
+        optimiser: `muon` updates the matrices by Muon, and the rest by Adam.
+        initialisation: `matching` starts each layer's keys as copies of its queries, so that a
+            token first attends to those like it. The input maps start larger, too.
+        operand_loss: The weight of a second loss, for naming the two values that a question
+            compares. It needs generated questions.
+        cooldown: The last share of the steps, in which the rate falls to zero.
     """
 
     steps: int = setting(600_000, gt=0, le=10**9)
@@ -23,6 +34,10 @@ class Training(Section):
     attention_heads: Literal[1, 2, 4, 8, 16] = 8
     dropout: float = setting(0.1, ge=0, lt=1)
     standardise: bool = False
+    optimiser: Literal["adam", "muon"] = added("adam")
+    initialisation: Literal["default", "matching"] = added("default")
+    operand_loss: float = added(0.0, ge=0, le=100)
+    cooldown: float = added(0.0, ge=0, le=1)
 
 
 @dataclass(frozen=True, kw_only=True)

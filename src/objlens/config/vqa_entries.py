@@ -7,7 +7,7 @@ from typing import Any
 
 from objlens.config.study import Study
 from objlens.config.validate import SettingError
-from objlens.config.vqa import VqaGrid
+from objlens.config.vqa import COUNTED_BASELINES, VqaGrid
 from objlens.config.vqa_seeds import excluded_seeds, listed_seeds
 
 # Where in a run each list's entries stand.
@@ -27,7 +27,7 @@ def check_entries(study: Study, written: Collection[str]) -> None:
         for dataset, depth, seed in product(vqa.datasets, vqa.depths, listed_seeds(study, model))
     ]
     _check_only(study.name, vqa, listed, written)
-    heads = [run for run in listed if run[1] != "majority" and vqa.keeps(*run)]
+    heads = [run for run in listed if run[1] not in COUNTED_BASELINES and vqa.keeps(*run)]
 
     def is_excluded(entry: Any) -> bool:
         return any(

@@ -4,11 +4,13 @@ import json
 import re
 import textwrap
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from matplotlib.backends.backend_pdf import PdfPages
+from matplotlib.figure import Figure
 from tabulate import tabulate
 
 from objlens.report.gallery import write_gallery
@@ -19,6 +21,7 @@ EMPTY = "n/a"
 CELLS = "cells.json"  # a table as the page shows it
 # The rows, and the characters of notes, that one page of LaTeX holds together.
 FLOAT_ROWS, FLOAT_CHARACTERS = 30, 1000
+PAGE_COLUMNS, PAGE_LINES = 110, 60  # of the text that follows a figure in its PDF
 BOOKTABS = (r"\toprule", r"\midrule", r"\bottomrule")
 FOLDS = {(" ±",): "{} ± {}", (" low", " high"): "{} ({} to {})", ("_low", "_high"): "{} ({} to {})"}
 FORMULA = tuple("=+-@\t\r")  # how text starts that a spreadsheet would run
@@ -152,18 +155,37 @@ def _cells(data: pd.DataFrame, decimals: int) -> tuple[list[str], list[list[str]
     return [header[at] for at in kept], [[cell(row, at) for at in kept] for row in rows]
 
 
-def write_plot(stem: Path, plot: Plot) -> None:
+def write_plot(
+    stem: Path, plot: Plot, departures: Sequence[str] = (), papers: Sequence[Paper] = ()
+) -> None:
     """Write `.pdf`, `.png` and `.csv`, and what the page shows: an `.svg`, a gallery, or both.
 
-    None holds a date, so that equal figures are equal files.
+    The PDF's first page is the figure, which is the page that LaTeX includes. Its notes and
+    departures follow. None holds a date, so that equal figures are equal files.
     """
-    plot.figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})
+    remarks = [*plot.notes, *(f"Departs from {called(papers)}: {line}" for line in departures)]
+    with PdfPages(stem.with_suffix(".pdf"), metadata={"CreationDate": None}) as pdf:
+        for page in (plot.figure, *(_text_pages(remarks) if departures else ())):
+            pdf.savefig(page)
     plot.figure.savefig(stem.with_suffix(".png"))
     write_csv(stem.with_suffix(".csv"), plot.data)
     if plot.gallery is not None:
         write_gallery(stem.parent, plot.gallery)
     if chart := plot.figure if plot.gallery is None else plot.chart:
         chart.savefig(stem.with_suffix(".svg"), metadata={"Date": None})
+
+
+def _text_pages(paragraphs: Sequence[str]) -> Iterator[Figure]:
+    lines = [
+        line
+        for paragraph in paragraphs
+        for line in textwrap.wrap(paragraph, PAGE_COLUMNS, subsequent_indent="    ")
+    ]
+    for start in range(0, len(lines), PAGE_LINES):
+        shown = lines[start : start + PAGE_LINES]
+        page = Figure(figsize=(7.2, 0.4 + 0.15 * len(shown)), layout="none")
+        page.text(0.03, 0.5, "\n".join(shown), size=7.5, va="center", parse_math=False)
+        yield page
 
 
 def _cell(value: Any, decimals: int) -> str:

@@ -30,6 +30,7 @@ MODELS = {
     "Segment slots": ("#2aa198", "h"),
     "Ground truth": ("#222222", "*"),
     "majority": ("#c7c7c7", "."),
+    "family-majority": ("#a9a9a9", "."),
     "question-only": ("#8a8a8a", "."),
 }
 OTHER_COLOURS = [to_hex(colormaps["tab20b"](index)) for index in range(20)]

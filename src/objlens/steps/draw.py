@@ -49,7 +49,7 @@ def run(
             write_csv(out / "item.csv", drawn.data)
             drawn.beside(out)
         else:
-            write_plot(out / "item", drawn)
+            write_plot(out / "item", drawn, departures, cited)
 
     about = {
         "format_version": FORMAT_VERSION,

@@ -62,6 +62,8 @@ class Examples:
         features: (images, tokens, width), or None for the question-only baseline.
         spans: (questions, 2), where each question's tokens start and stop.
         labels: (questions, 2), its row in `features`, and its answer's code.
+        operands: (training questions, 2), the codes of the values compared, or -1. They follow
+            each answer in a batch.
     """
 
     features: Rows | None
@@ -69,6 +71,7 @@ class Examples:
     spans: StoredRows
     labels: StoredRows
     held: Held | None = None
+    operands: StoredRows | None = None
 
     def batch(
         self, rows: NDArray[np.int64], gpu: bool = False, share: bool = False
@@ -105,6 +108,8 @@ class Examples:
                 dtype = getattr(torch, self.features.dtype.name)
                 image = torch.empty(size, dtype=dtype, pin_memory=gpu)
                 self.features.fill(image.numpy(), images)
+        if self.operands is not None:
+            answers = np.column_stack([answers, self.operands[rows]])
         return Batch(image, text, tensor(lengths), shown), tensor(answers)
 
     def moved(self, batch: Batch, device: torch.device) -> Batch:

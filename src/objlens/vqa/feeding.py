@@ -48,6 +48,8 @@ def fed(
         rows = [range(min(run.start for run in questions), max(run.stop for run in questions))]
         spans, labels = near(examples.spans, rows), near(examples.labels, rows)
         found = replace(examples, spans=spans, labels=labels)
+        if (operands := examples.operands) is not None:
+            found = replace(found, operands=near(operands, [range(len(operands))]))
         if stored is not None:
             wanted = np.zeros(len(stored), bool)
             for block in labels.blocks(questions):

@@ -1,6 +1,7 @@
 """Training a head, and answering questions with it (Appendix B.3)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from objlens.config.vqa import Training
+from objlens.muon import with_muon
 from objlens.progress import progress
 from objlens.training import Curve, Group, Optimiser, adam, train
 from objlens.vqa import order
@@ -25,12 +27,19 @@ COMPILE_STEPS = 20_000
 
 
 class _Stepper(Optimiser):
-    """For gradients that `learner` has already left in the model, at a constant rate."""
+    """For gradients that `learner` has already left in the model."""
 
     def update(self, model: nn.Module, loss: Tensor, step: int) -> None:
-        (group,) = self.groups
-        group.rule.param_groups[0]["lr"] = group.rate(step)
-        group.rule.step()
+        for group in self.groups:
+            group.rule.param_groups[0]["lr"] = group.rate(step)
+            group.rule.step()
+
+
+def _optimiser(head: Head, training: Training) -> Optimiser:
+    end = training.steps + 1
+    cooldown = range(end - round(training.cooldown * training.steps), end)
+    plain = _Stepper([Group(adam(head), training.learning_rate, cooldown=cooldown)])
+    return with_muon(plain) if training.optimiser == "muon" else plain
 
 
 def fit(
@@ -42,14 +51,21 @@ def fit(
     seed: int,
     precision: str,
     checkpoint: Path,
+    categories: Mapping[str, NDArray[np.intp]] | None = None,
 ) -> Curve:
-    """Train on `splits["train"]`. Validation is only recorded: the last step's weights are kept."""
+    """Train on `splits["train"]`. Validation is only recorded: the last step's weights are kept.
+
+    Args:
+        categories: Places among the curve's validation questions. Each gets a curve of its own.
+    """
     device = head.cls.device
     validation = splits["val"][:CURVE_QUESTIONS]
     if training.standardise:
         sample = next(order.batches(splits["train"], STANDARDISING_QUESTIONS, seed))
         head.standardise(examples.moved(examples.batch(sample)[0], device))
-    learn = learner(head, precision, compiled=training.steps >= COMPILE_STEPS)
+    if training.initialisation == "matching":
+        head.start_matching()
+    learn = learner(head, precision, training.steps >= COMPILE_STEPS, training.operand_loss)
 
     def losses(first_step: int) -> Iterator[dict[str, Tensor]]:
         rows = order.batches(splits["train"], training.batch_size, seed, first_step)
@@ -59,10 +75,11 @@ def fit(
     def evaluate() -> dict[str, float]:
         truth = examples.labels.run(validation.start, validation.stop)[:, 1]
         right = answer(head, examples, validation, precision) == truth
-        return {"val_accuracy": 100 * float(right.mean())}
+        parts = {f"val_accuracy_{name}": rows for name, rows in (categories or {}).items()}
+        scores = {name: 100 * float(right[rows].mean()) for name, rows in parts.items()}
+        return {"val_accuracy": 100 * float(right.mean()), **scores}
 
-    optimiser = _Stepper([Group(adam(head), training.learning_rate)])
-    return train(head, optimiser, losses, training.steps, evaluate, checkpoint)
+    return train(head, _optimiser(head, training), losses, training.steps, evaluate, checkpoint)
 
 
 def reread(splits: dict[str, range]) -> list[range]:
@@ -76,7 +93,7 @@ def answer(
     """The code of the likeliest answer to each question in `rows`."""
     device, starts = head.eval().cls.device, rows[::batch_size]
     runs = (np.arange(start, min(start + batch_size, rows.stop)) for start in starts)
-    batches = examples.batches(runs, device, share=True)
+    batches = replace(examples, operands=None).batches(runs, device, share=True)
     bar = progress("answering", batches, total=len(starts), leave=False, delay=5)
     found = [logits(head, batch, precision).argmax(dim=-1) for batch, _ in bar]
     return torch.cat(found).cpu().numpy().astype(np.int16)

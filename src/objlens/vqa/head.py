@@ -16,6 +16,7 @@ from objlens.vqa.dropout import dropout
 from objlens.vqa.layer import WIDTH, Layer
 
 MAX_TOKENS = 512  # of a text
+MATCHING_GAIN = 2.5
 FLAG = 2  # a one-hot that tells image from text
 
 
@@ -77,7 +78,10 @@ class Projection(nn.Linear):
 
 
 class Head(nn.Module):
-    """An `encoder` turns `Batch.image` into tokens, and is trained with the rest."""
+    """An `encoder` turns `Batch.image` into tokens, and is trained with the rest.
+
+    With `operands`, it can also name the two values that a question compares.
+    """
 
     positions: Tensor
 
@@ -90,6 +94,7 @@ class Head(nn.Module):
         attention_heads: int = 8,
         dropout: float = 0.1,
         encoder: nn.Module | None = None,
+        operands: bool = False,
     ) -> None:
         super().__init__()
         self.answers, self.has_encoder = answers, encoder is not None
@@ -107,6 +112,16 @@ class Head(nn.Module):
             nn.ReLU(),
             nn.Linear(WIDTH, answers),
         )
+        self.operands = nn.Linear(WIDTH, 2 * answers) if operands else None
+
+    @torch.no_grad()
+    def start_matching(self) -> None:
+        """Not in the paper. Like tokens attend to each other, and inputs outweigh positions."""
+        for layer in self.layers:
+            queries, keys, _ = layer.get_parameter("qkv.weight").chunk(3)
+            keys.copy_(queries)
+        for projection in filter(None, (self.image, self.text)):
+            projection.weight *= MATCHING_GAIN
 
     def standardise(self, sample: Batch) -> None:
         """Not in the paper. DINOv2's tokens are 15 times T5's in size, which slows the start."""
@@ -118,6 +133,10 @@ class Head(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         """Logits, (batch, answers)."""
+        return self.classifier(self.summary(batch))
+
+    def summary(self, batch: Batch) -> Tensor:
+        """The last layer's CLS row, (batch, 128)."""
         p = self.p if self.training else 0.0
         size, longest, _ = batch.text.shape
         parts = [self.cls.expand(size, 1, WIDTH)]
@@ -136,7 +155,7 @@ class Head(nn.Module):
         for layer in layers[:-1]:
             tokens = layer(tokens, padding)
         # Only CLS reaches the classifier, so the last layer computes no other row.
-        return self.classifier(layers[-1].first(tokens, padding))
+        return layers[-1].first(tokens, padding)
 
 
 def _flagged(tokens: Tensor, modality: int) -> Tensor:

@@ -16,18 +16,25 @@ CHUNK_TOKENS, CHUNK_TEXT_TOKENS = 2048, 512
 
 
 def learner(
-    head: Head, precision: str, compiled: bool = False
+    head: Head, precision: str, compiled: bool = False, operand_loss: float = 0.0
 ) -> Callable[[Batch, Tensor], Tensor]:
     """A function that gives a batch's mean loss, and leaves its gradients in the head.
 
     Args:
         compiled: On a GPU, compile the head and replay it as a CUDA graph for each batch shape.
+        operand_loss: Its weight. With one, answers are (batch, 3), as `Examples.batch` gives them.
     """
     device = head.cls.device
 
     def summed(batch: Batch, answers: Tensor) -> Tensor:
         with autocast(device, precision):
-            return cross_entropy(head(batch), answers, reduction="sum")
+            if head.operands is None:
+                return cross_entropy(head(batch), answers, reduction="sum")
+            summary = head.summary(batch)
+            values = head.operands(summary).unflatten(1, (-1, 2))
+            named = cross_entropy(values, answers[:, 1:], reduction="sum", ignore_index=-1)
+            answered = cross_entropy(head.classifier(summary), answers[:, 0], reduction="sum")
+            return answered + operand_loss * named
 
     loss: Callable[[Batch, Tensor], Tensor] = summed
     if graphed := compiled and device.type == "cuda" and can_compile():

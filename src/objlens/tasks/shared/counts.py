@@ -19,7 +19,7 @@ from objlens.engine.costs import Basis
 from objlens.errors import InputError
 
 FILE = Path(__file__).with_suffix(".json")
-STUDIES = ("paper", "pilot", "demo", "quick", "captions")
+STUDIES = ("paper", "pilot", "demo", "plain", "quick", "captions")
 # Settings that change no example's arithmetic.
 IGNORED = {
     "steps",

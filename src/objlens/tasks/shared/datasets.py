@@ -141,6 +141,11 @@ def departures(study: "Study", name: str) -> tuple[str, ...]:
         found.append(f"{name} is the user's own copy, not verified as the official data set.")
     if _original(settings) == "multi_dsprites":
         found.append("Multi-dSprites' colour names and occlusion rule are objlens's own.")
+    if _original(settings) == "clevr" and not getattr(settings, "drop_hidden", False):
+        found.append(
+            "The paper's crop removes an object in about 15% of CLEVR6's scenes, and questions "
+            "still ask about it."
+        )
     return tuple(found)
 
 

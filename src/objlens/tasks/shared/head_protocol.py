@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from objlens.config.study import Study
-from objlens.config.vqa import LongRun, Training
-from objlens.engine.artifact import describe
+from objlens.config.vqa import COUNTED_BASELINES, LongRun, Training
 from objlens.tasks.shared import datasets, model_protocol, questions, representations
 from objlens.tasks.shared.datasets import is_vqa_v2
 from objlens.tasks.shared.heads import grid
 from objlens.tasks.shared.model_protocol import HUB, TRAINED_SEEDS
 from objlens.tasks.shared.seeds import asked_seeds, seeds
-from objlens.tasks.shared.setting_words import departure
+from objlens.tasks.shared.setting_words import changed_settings, departure
 
 TEXT_MODEL = "hf:google-t5/t5-base"
 DEPTHS = (2, 5, 15, 20)
@@ -35,7 +34,7 @@ def off_protocol(study: Study, dataset: str, models: Sequence[str], depth: int) 
         wanted = Training(steps=300_000, batch_size=32, learning_rate=rate)
     yield from questions.off_protocol(study, dataset)
     for model in models:
-        if model != "majority":
+        if model not in COUNTED_BASELINES:
             yield from differences("vqa", vqa.training(dataset, model, depth), wanted)
         if model in study.models:
             yield from model_protocol.off_protocol(study, dataset, model)
@@ -74,7 +73,4 @@ def other_departures(study: Study, dataset: str, model: str, depth: int) -> Iter
 
 
 def differences(section: str, ours: object, papers: object) -> Iterator[str]:
-    usual = describe(papers)
-    for key, value in describe(ours).items():
-        if value != usual[key]:
-            yield departure(section, key, value, usual[key])
+    return (departure(section, *each) for each in changed_settings(ours, papers))

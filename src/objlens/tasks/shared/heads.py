@@ -5,6 +5,7 @@ from objlens.config.study import Study
 from objlens.config.vqa import VqaGrid
 from objlens.engine.artifact import Artifact
 from objlens.engine.item import NotInStudyError
+from objlens.errors import InputError
 from objlens.tasks.shared import representations, weights
 from objlens.tasks.shared.budget import budget
 from objlens.tasks.shared.questions import questions
@@ -27,17 +28,30 @@ def text(study: Study, dataset: str) -> Artifact:
     return Artifact("text", dataset, arguments)
 
 
+def operands(study: Study, dataset: str) -> Artifact:
+    asked = questions(study, dataset)
+    if asked.step != "questions":
+        raise InputError(
+            f"studies.{study.name}.vqa.operand_loss needs generated questions, and those of "
+            f"{dataset} have no programs to read the compared values from. Set it to 0."
+        )
+    return Artifact("operands", dataset, {"questions": asked, "images": asked.arguments["images"]})
+
+
 def run(study: Study, dataset: str, model: str, depth: int, seed: int) -> Artifact:
     """A trained head, with its learning curve and its answers to the test questions."""
+    training = grid(study).training(dataset, model, depth)
     arguments: dict[str, object] = {
         "questions": questions(study, dataset),
         "text": text(study, dataset),
         "features": None if model == "question-only" else features(study, dataset, model, seed),
-        "training": grid(study).training(dataset, model, depth),
+        "training": training,
         "depth": depth,
         "seed": seed,
         "precision": study.precision,
     }
+    if training.operand_loss:
+        arguments["operands"] = operands(study, dataset)
     modules: tuple[str, ...] = ()
     if isinstance(study.models.get(model), Cnn):
         arguments["encoder"] = encoder = representations.settings(study, dataset, model)

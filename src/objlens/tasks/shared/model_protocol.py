@@ -10,10 +10,9 @@ from objlens.config.scenes import Sprites
 from objlens.config.study import Study
 from objlens.config.vqa import ExcludedSeed
 from objlens.config.vqa_seeds import excluded_seeds, listed_seeds
-from objlens.engine.artifact import describe
 from objlens.tasks.shared import datasets, representations
 from objlens.tasks.shared.selection import Run
-from objlens.tasks.shared.setting_words import differs
+from objlens.tasks.shared.setting_words import changed_settings, differs
 
 HUB = ("hf:", "timm:")
 # The paper names architectures, not checkpoints. These fit them.
@@ -47,10 +46,25 @@ MODELS: dict[str, Model] = {
 LEFT_OUT = {"clevrtex": {"MONet"}, "vqa_v2": {"CNN", "MultiCNN", "SA", "MONet", "SPACE", "VAE"}}
 TRAINED_SEEDS = 3
 
-# What differs whatever the settings. docs/representations.md gives the reasons.
+# What differs whatever the settings, by kind. docs/trained-models.md gives the reasons.
+SLOT_START = (
+    "{}'s GRU starts with PyTorch's weights and its slot MLP with Glorot's, which are not in every "
+    "case those of its original code."
+)
 ALWAYS = {
-    "space": "{} has a token for each of its cells (64); the paper's text says 69.",
-    "dinosaur": "{} trains on stored tokens, taken after the ViT's final norm and never flipped.",
+    "sa": [SLOT_START],
+    "resnet_sa": [
+        SLOT_START,
+        "{}'s loss is a mean over pixels, where its original code sums, so its gradients are "
+        "clipped less often.",
+    ],
+    "steve": [SLOT_START],
+    "space": ["{} has a token for each of its cells (64); the paper's text says 69."],
+    "dinosaur": [
+        "{} trains on stored tokens, taken after the ViT's final norm and never flipped.",
+        SLOT_START,
+    ],
+    "vae": ["{}'s vector is cut into tokens. The paper's three other ways to do so are not here."],
 }
 
 
@@ -81,20 +95,20 @@ def off_protocol(study: Study, dataset: str, name: str) -> Iterator[str]:
 
     where = representations.domain(study, dataset)
     try:
-        usual = describe(papers.on(where))
+        usual = papers.on(where)
     except ValueError:
         yield f"{name} is adapted to {where.image_size} px, which the paper's cannot take."
-        usual = describe(replace(papers, image_size=128).on(where))
+        usual = replace(papers, image_size=128).on(where)
     others = []
-    for key, value in describe(ours).items():
-        if value == usual[key] or key == "weights":
+    for key, value, wanted in changed_settings(ours, usual):
+        if key == "weights":
             continue
         if key == "image_size":
-            yield f"{name} sees {value} px, not {usual[key]}."
+            yield f"{name} sees {value} px, not {wanted}."
         elif key == "class_token":
             yield f"{name} {'keeps' if value else 'drops'} its class token."
         else:
-            others.append(differs(key, value, usual[key]))
+            others.append(differs(key, value, wanted))
     if others:
         yield f"For {name}, {'; '.join(others)}."
 
@@ -103,11 +117,10 @@ def other_departures(study: Study, name: str) -> Iterator[str]:
     """What no setting removes, and weights that cannot be verified."""
     entry = study.models[name]
     if study.precision != "float32":
-        yield f"Models run in {study.precision}."
+        yield f"Models run and train in {study.precision}."
     if name not in MODELS:
         return
-    if entry.kind in ALWAYS:
-        yield ALWAYS[entry.kind].format(name)
+    yield from (line.format(name) for line in ALWAYS.get(entry.kind, ()))
     if hasattr(entry, "backbone") and not study.backbones[entry.backbone].source.startswith(HUB):
         yield f"{name} comes from a local folder, not verified as the paper's weights."
     if isinstance(entry, Ldm) and entry.path and entry.weights != "random":

@@ -5,10 +5,18 @@ from objlens.config.masks import OwnMasks, VocSegmentation
 from objlens.config.own_data import OwnBoxes, OwnQuestions
 from objlens.config.questions import QuestionSettings
 from objlens.config.study import Study
-from objlens.engine.artifact import Artifact, describe
+from objlens.engine.artifact import Artifact
 from objlens.errors import InputError
 from objlens.tasks.shared import datasets
-from objlens.tasks.shared.setting_words import departure
+from objlens.tasks.shared.setting_words import changed_settings, departure
+
+# The settings that the study `paper` may change. `departures` states the balance.
+FREE = ("seed", "balance")
+EVENER = (
+    "Answers are balanced more strictly than the paper's, so a question's words give less away. "
+    "A model that cannot see scores about 50 on Less and Greater here, and about 75 in the paper "
+    "(questions.balance)."
+)
 
 
 def questions(study: Study, name: str) -> Artifact:
@@ -37,16 +45,13 @@ def departures(study: Study, name: str) -> tuple[str, ...]:
     """How a data set's questions differ from the paper's, whatever the settings."""
     if isinstance(datasets.source(study, name)[1], VqaV2 | OwnQuestions):
         return ()
-    return ("Questions come from objlens's own templates; the paper's are unpublished.",)
+    own = "Questions come from objlens's own templates; the paper's are unpublished."
+    return (own,) if study.questions.balance == "paper" else (own, EVENER)
 
 
 def off_protocol(study: Study, name: str) -> tuple[str, ...]:
     """The settings that make a data set's questions depart from the paper's protocol."""
     if isinstance(datasets.source(study, name)[1], VqaV2 | OwnQuestions):
         return ()
-    usual = describe(QuestionSettings())
-    return tuple(
-        departure("questions", key, value, usual[key])
-        for key, value in describe(study.questions).items()
-        if value != usual[key] and key != "seed"
-    )
+    changed = changed_settings(study.questions, QuestionSettings())
+    return tuple(departure("questions", *each) for each in changed if each[0] not in FREE)

@@ -8,7 +8,7 @@ from objlens.config.scoring import Selection
 from objlens.config.study import Study
 from objlens.config.vqa_seeds import listed_seeds
 from objlens.engine.item import NotInStudyError
-from objlens.errors import InputError
+from objlens.errors import InputError, nearest
 from objlens.tasks.shared import representations
 from objlens.tasks.shared.datasets import is_vqa_v2
 from objlens.tasks.shared.seeds import less_excluded
@@ -37,18 +37,24 @@ def selected(study: Study, section: str, suits: Callable[[Model], bool]) -> list
         raise NotInStudyError(f"the study '{study.name}' has no {section} section. Add one.")
     if vqa is None and not (chosen.datasets and chosen.models):
         raise InputError(f"{place} has no vqa section to follow. Give it datasets and models.")
-    for name in chosen.datasets or ():
+    for name in chosen.pairs.keys() - study.models.keys():
+        raise InputError(
+            f"{place}.pairs: there is no model '{name}'. {nearest(name, study.models)}"
+        )
+    paired = [name for names in chosen.pairs.values() for name in names]
+    for name in (*(chosen.datasets or ()), *paired):
         if representations.domain(study, name).photographs:
             raise InputError(f"{place}.datasets: {name} has no scenes to score against. Remove it.")
     for name in chosen.models or ():
         if not suits(study.models[name]):
             raise InputError(f"{place}.models: {name} has no such score. Remove it.")
 
+    usual = chosen.datasets or whole_scene_sets(study, vqa.datasets if vqa else ())
     return [
         Run(dataset, model, seed)
-        for dataset in chosen.datasets or whole_scene_sets(study, vqa.datasets if vqa else ())
+        for dataset in dict.fromkeys([*usual, *paired])
         for model in chosen.models or (vqa.models_on(dataset) if vqa else ())
-        if suits(study.models[model])
+        if suits(study.models[model]) and dataset in chosen.pairs.get(model, usual)
         for seed in _seeds(study, chosen, dataset, model)
     ]
 

@@ -1,5 +1,10 @@
 """Settings as a reader who has never seen `params.yaml` would call them."""
 
+from collections.abc import Iterator
+from typing import Any
+
+from objlens.engine.artifact import describe
+
 WORDS = {
     "per_image": "number for each image",
     "families": "choice of question templates",
@@ -9,6 +14,11 @@ WORDS = {
     "attention_heads": "number of attention heads",
     "dropout": "dropout rate",
     "standardise": "standardising of inputs",
+    "initialisation": "choice of initial weights",
+    "operand_loss": "weight of an extra loss on the two values that a question compares",
+    "cooldown": "share of the steps in which the learning rate falls to zero",
+    "box_logit": "logit of the expected size of a box",
+    "mixture": "unit that each part of the mixture explains",
     "train_images": "number of training images",
     "test_images": "number of test images",
     "train": "number of training images",
@@ -32,6 +42,14 @@ OWNERS = {
     "vqa.long_run": "the long run",
     "probes": "the probes",
 }
+
+
+def changed_settings(ours: Any, papers: Any) -> Iterator[tuple[str, Any, Any]]:
+    """Each key whose value differs between two sections of one class, with both values."""
+    for key in describe(ours) | describe(papers):
+        own, usual = (describe(getattr(each, key)) for each in (ours, papers))
+        if own != usual:
+            yield key, own, usual
 
 
 def differs(key: str, ours: object, papers: object) -> str:

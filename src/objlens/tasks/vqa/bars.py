@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from objlens.metrics.error_reduction import error_reduction
 from objlens.report.output import Plot
+from objlens.tasks.vqa.floors import Questions, floor_notes
 from objlens.tasks.vqa.panels import (
     ACCURACY,
     GREY,
@@ -47,7 +48,12 @@ def accuracy(measurements: pd.DataFrame, kinds: Kinds) -> Plot:
     return Plot(figure, named(data, look), (MEANS, ONE_SEED))
 
 
-def categories(measurements: pd.DataFrame, kinds: Kinds, shown: Sequence[str]) -> Plot:
+def categories(
+    measurements: pd.DataFrame,
+    kinds: Kinds,
+    shown: Sequence[str],
+    questions: Questions | None = None,
+) -> Plot:
     """Figures 18 to 27: a panel for each data set and each category in `shown`."""
     look, runs = looks(measurements, kinds), scores(measurements, "accuracy")
     keys = ["dataset", "model", "seed"]
@@ -66,7 +72,8 @@ def categories(measurements: pd.DataFrame, kinds: Kinds, shown: Sequence[str]) -
         for dataset, category, count in data[["dataset", "category", "questions"]].to_numpy()
     ]
     note = "n/a: no test question is of this category."
-    notes = (MEANS, *[note] * bool((asked == 0).any()))
+    plotted = measurements[measurements["metric"].isin([f"accuracy/{name}" for name in shown])]
+    notes = (MEANS, *[note] * bool((asked == 0).any()), *floor_notes(plotted, questions))
     return Plot(_bars(data, "accuracy", titles, look, ACCURACY), named(data, look), notes)
 
 

@@ -8,11 +8,13 @@ from dataclasses import replace
 from typing import Any
 
 from objlens.config.study import PAPER, Study
+from objlens.engine.artifact import Outside
 from objlens.engine.item import Drawing, NotInStudyError
 from objlens.engine.per_study import per_study
 from objlens.tasks.shared import head_protocol, model_protocol
-from objlens.tasks.shared.datasets import PAPER_SCENES, is_vqa_v2
+from objlens.tasks.shared.datasets import PAPER_SCENES, is_vqa_v2, shown
 from objlens.tasks.shared.heads import grid
+from objlens.tasks.shared.questions import questions
 from objlens.tasks.shared.selection import whole_scene_sets
 from objlens.tasks.vqa import runs as vqa
 from objlens.tasks.vqa.runs import Cell
@@ -150,6 +152,16 @@ def extended(
         off_protocol=tuple(dict.fromkeys([*base.off_protocol, *off_protocol])),
         departures=tuple(dict.fromkeys([*base.departures, *departures])),
     )
+
+
+def with_floors(study: Study, base: Drawing) -> Drawing:
+    """Its function also gets `questions`, to tell which categories are still at their baseline.
+
+    They are read if they are there, and never made again for this.
+    """
+    paths = {shown(study, name): questions(study, name).path for name in grid(study).datasets}
+    drawn = {each.labels["dataset"] for each in base.measurements}
+    return extended(base, questions={n: Outside(None, p) for n, p in paths.items() if n in drawn})
 
 
 def at_paper_depth(

@@ -108,7 +108,7 @@ def _category(number: int, study: Study) -> Drawing:
         )
     title = f"Accuracy on {category} questions"
     found = at_paper_depth(study, "vqa.bars.categories", title, names, grid(study).baselines)
-    return extended(found, shown=[category])
+    return extended(choice.with_floors(study, found), shown=[category])
 
 
 def _figure27(study: Study) -> Drawing:
@@ -116,7 +116,7 @@ def _figure27(study: Study) -> Drawing:
     _compared(study, names, 2)
     title = f"Accuracy by type of answer on {', '.join(shown(study, n) for n in names)}"
     found = at_paper_depth(study, "vqa.bars.categories", title, names, grid(study).baselines)
-    return extended(found, shown=ANSWER_TYPES)
+    return extended(choice.with_floors(study, found), shown=ANSWER_TYPES)
 
 
 def numbered(figures: Mapping[int, Callable[[Study], Drawing]]) -> list[Item]:

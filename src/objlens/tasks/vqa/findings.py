@@ -13,7 +13,8 @@ from objlens.tasks.vqa import runs as vqa
 MEANING = (
     "VQA, or visual question answering, is the share of questions about unseen images that a head "
     "answers rightly, once trained on the model's tokens. T-{0} names a head of depth {0}. The "
-    "baseline 'majority' gives the commonest answer, and 'question-only' never sees the image. "
+    "baseline 'majority' gives the commonest answer, 'family-majority' gives that of each kind of "
+    "question, and 'question-only' is a head that never sees the image. "
     "Short training rewards tokens that are quick to learn from, so a longer run may change the "
     "order."
 )

@@ -26,7 +26,9 @@ def _dataset(number: int, study: Study) -> str:
 def _table(number: int, study: Study) -> Drawing:
     name = _dataset(number, study)
     title = f"Table {number}. Accuracy on {shown(study, name)}"
-    return choice.at_paper_depth(study, "vqa.tables.table", title, [name])
+    return choice.with_floors(
+        study, choice.at_paper_depth(study, "vqa.tables.table", title, [name])
+    )
 
 
 def _against_paper(number: int, study: Study) -> Drawing:
@@ -39,13 +41,14 @@ def _against_paper(number: int, study: Study) -> Drawing:
         ours,
         function="vqa.published_accuracy.comparison",
         title=f"{warning}{ours.title}, beside the published values",
-        arguments={"number": number, "at_protocol": at_protocol},
+        arguments={**ours.arguments, "number": number, "at_protocol": at_protocol},
     )
 
 
 def _everything(study: Study) -> Drawing:
     cells = [cell for name in grid(study).datasets for cell in vqa.cells(study, name)]
-    return choice.drawing(study, "vqa.tables.overview", "VQA accuracy on unseen images", cells)
+    found = choice.drawing(study, "vqa.tables.overview", "VQA accuracy on unseen images", cells)
+    return choice.with_floors(study, found)
 
 
 def _gallery(study: Study) -> Drawing:

@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from objlens.report.output import Table
+from objlens.tasks.vqa.floors import Questions, floor_notes
 from objlens.tasks.vqa.tables import by_category, labelled, notes
 
 OURS, INTERVAL, PUBLISHED = "Ours", "Ours ±", "Published by the authors"
@@ -25,7 +26,9 @@ def published(number: int) -> pd.DataFrame:
     return tables[tables.pop("Table") == number].dropna(axis="columns", how="all")
 
 
-def comparison(measurements: pd.DataFrame, number: int, at_protocol: bool) -> Table:
+def comparison(
+    measurements: pd.DataFrame, number: int, at_protocol: bool, questions: Questions | None = None
+) -> Table:
     """A row for each cell of the paper's table whose model the study runs."""
     ours = by_category(labelled(measurements), ["model", "Model"])
     papers = published(number)
@@ -52,7 +55,10 @@ def comparison(measurements: pd.DataFrame, number: int, at_protocol: bool) -> Ta
     said = [
         f"'{PUBLISHED}' is copied from Table {number} of Karimi Mamaghan et al. objlens did not "
         "measure it.",
-        *(f"Ours: {note}" for note in notes(measurements)),
+        *(
+            f"Ours: {note}"
+            for note in (*notes(measurements), *floor_notes(measurements, questions))
+        ),
     ]
     if not at_protocol:
         said.insert(

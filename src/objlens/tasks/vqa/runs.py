@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from objlens.config.study import Study
-from objlens.config.vqa import Override, Where
+from objlens.config.vqa import COUNTED_BASELINES, Override, Where
 from objlens.config.vqa_seeds import listed_seeds
 from objlens.engine.artifact import Artifact
 from objlens.engine.item import Measurement, NotInStudyError
@@ -26,7 +26,7 @@ class Cell(NamedTuple):
 
 @per_study
 def cells(study: Study, dataset: str) -> list[Cell]:
-    """All that have a run, in the order of the settings. `majority` stands at every depth."""
+    """All that have a run, in the order of the settings. A majority stands at every depth."""
     vqa = grid(study)
     found = (Cell(dataset, m, depth) for m in (*vqa.models, *vqa.baselines) for depth in vqa.depths)
     return [cell for cell in found if asked_seeds(study, *cell)]
@@ -42,21 +42,22 @@ def labels(study: Study, dataset: str, model: str) -> dict[str, Any]:
     found = {"task": "vqa", "dataset": shown(study, dataset), "model": model}
     if model in study.models:
         found |= representations.labels(study, model)
-    if model != "majority" and study.text_models[grid(study).text_model].weights == "random":
+    text = study.text_models[grid(study).text_model]
+    if model not in COUNTED_BASELINES and text.weights == "random":
         found["weights"] = "random"
     return found
 
 
 @per_study
 def accuracy(study: Study, dataset: str, model: str, depth: int) -> list[Measurement]:
-    """One measurement a seed. `model` may be a baseline; `majority` has no depth or seed."""
+    """One measurement a seed. `model` may be a baseline; a majority has no depth or seed."""
     shared, asked = labels(study, dataset, model), questions(study, dataset)
 
     def scores(name: str, answers: Artifact) -> Artifact:
         return Artifact("accuracy", name, {"questions": asked, "answers": answers}, ".json")
 
-    if model == "majority":
-        answers = Artifact("majority", dataset, {"questions": asked})
+    if model in COUNTED_BASELINES:
+        answers = Artifact(COUNTED_BASELINES[model], dataset, {"questions": asked})
         return [Measurement(shared, scores(f"{dataset}-{model}", answers))]
     return [
         Measurement({**shared, "depth": depth, "seed": seed}, scores(head.name, head))
@@ -65,8 +66,8 @@ def accuracy(study: Study, dataset: str, model: str, depth: int) -> list[Measure
 
 
 def accuracies(study: Study, chosen: list[Cell]) -> list[Measurement]:
-    """Those of several cells. `majority` counts once on a data set, at however many depths."""
-    once = (cell._replace(depth=0) if cell.model == "majority" else cell for cell in chosen)
+    """Those of several cells. A majority counts once on a data set, at however many depths."""
+    once = (cell._replace(depth=0) if cell.model in COUNTED_BASELINES else cell for cell in chosen)
     return [found for cell in dict.fromkeys(once) for found in accuracy(study, *cell)]
 
 

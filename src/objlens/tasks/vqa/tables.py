@@ -6,22 +6,23 @@ import pandas as pd
 from objlens.metrics.intervals import t_interval
 from objlens.report.measurements import model_names
 from objlens.report.output import Table
+from objlens.tasks.vqa.floors import Questions, floor_notes
 
 OVER_ANSWERS = {"balanced_accuracy": "Balanced accuracy", "f1": "F1"}
 SPREAD = " ±"
 
 
-def table(measurements: pd.DataFrame) -> Table:
+def table(measurements: pd.DataFrame, questions: Questions | None = None) -> Table:
     """Tables 7 to 13: one data set and depth."""
     data = by_category(labelled(measurements), ["Model"])
-    return Table(data, notes(measurements))
+    return Table(data, (*notes(measurements), *floor_notes(measurements, questions)))
 
 
-def overview(measurements: pd.DataFrame) -> Table:
+def overview(measurements: pd.DataFrame, questions: Questions | None = None) -> Table:
     """Every data set, depth and model, with the baselines."""
     data = by_category(labelled(measurements), ["Data", "Model", "Head"], over_answers=True)
     means = "Balanced accuracy and F1 are means over answers, so rare answers count in full."
-    return Table(data, (*notes(measurements), means))
+    return Table(data, (*notes(measurements), *floor_notes(measurements, questions), means))
 
 
 def labelled(runs: pd.DataFrame) -> pd.DataFrame:

@@ -28,6 +28,7 @@ TASK = Task(
         ),
         "vqa_v2_questions": Cost(False, 0.005, images, mb=8000, threaded=False),
         "own_questions": Cost(False, 0.005, images, mb=8000, threaded=False),
+        "operands": Cost(False, 2e-5, questions, mb=4000, threaded=False),
         "text": Cost(True, 1e-3, questions, few=10_000, estimate="shared.rates.encoded"),
         "head": Cost(True, 5e-5, layer_passes, few=20_000, reread=share, estimate="vqa.rates.head"),
         "parameters": Cost(False, 0, one),

@@ -4,10 +4,12 @@ Stores `predicted` (a code for each test question), `curve/`, `weights/`, and th
 `gflops`: the plain head's forward cost for a test question of mean length.
 """
 
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 import h5py
+import numpy as np
 import torch
 
 from objlens.config.models import Cnn
@@ -40,10 +42,14 @@ def run(
     precision: str,
     checkpoint: Path,
     encoder: Cnn | None = None,
+    operands: Path | None = None,
 ) -> None:
     """With an `encoder`, `features` holds pixels, and the encoder trains with the head."""
     asked, device = QuestionSet(questions), default_device()
     splits, examples = checked_splits(asked), open_examples(text, features)
+    if operands:
+        with hdf5.read(operands, "operands") as file:
+            examples = replace(examples, operands=StoredRows(file["values"]))
     tokens, text_width = examples.features, examples.states.width
 
     torch.manual_seed(seed)
@@ -59,10 +65,21 @@ def run(
         training.attention_heads,
         training.dropout,
         network,
+        operands is not None,
     ).to(device)
-    with fed(examples, reread(splits), training.steps * training.batch_size, device) as near:
+    read = reread(splits)
+    codes = asked.category[read[1].start : read[1].stop]
+    categories = {asked.categories[c]: np.flatnonzero(codes == c) for c in np.unique(codes)}
+    with fed(examples, read, training.steps * training.batch_size, device) as near:
         curve = fit(
-            head, near, splits, training, seed=seed, precision=precision, checkpoint=checkpoint
+            head,
+            near,
+            splits,
+            training,
+            seed=seed,
+            precision=precision,
+            checkpoint=checkpoint,
+            categories=categories,
         )
 
     test = splits["test"]

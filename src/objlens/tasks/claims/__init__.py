@@ -1,0 +1,1 @@
+"""Whether a study bears out each finding of the VQA paper."""

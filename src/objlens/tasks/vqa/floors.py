@@ -1,0 +1,66 @@
+"""The categories in which a head has not yet left its baseline, and so cannot rank models."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from objlens.config.vqa import BASELINES
+from objlens.datasets.questionset import QuestionSet
+from objlens.metrics.accuracy import accuracy_by_category
+from objlens.questions.blind import family_answers
+from objlens.report.wording import listed
+
+# Each data set's questions, by the name that its measurements carry.
+Questions = Mapping[str, Path]
+
+CATEGORY = "accuracy/"
+STANDARD_ERRORS = 1.96
+NOTE = (
+    "These scores are still at the baseline, so do not rank models by them: {}. The baseline is "
+    "the commonest answer to each kind of question, or the question-only head if that is shown "
+    "and does better."
+)
+
+
+def stuck(measurements: pd.DataFrame, questions: Questions) -> pd.DataFrame:
+    """A row for each data set, model, depth and category. `stuck` is whether it is at baseline.
+
+    That is a lead over the best baseline which the number of questions cannot tell from none.
+    """
+    rows = measurements[measurements["metric"].str.startswith(CATEGORY)].dropna(subset="value")
+    keys = ["dataset", "model", "depth", "metric"]
+    means = rows.groupby(keys, sort=False, dropna=False)[["value", "samples"]].mean().reset_index()
+    blind = means["model"].isin(BASELINES)
+    counted = [_family_scores(name, path) for name, path in questions.items() if path.exists()]
+    floors = pd.concat([means[blind], *counted]).groupby(["dataset", "metric"])["value"].max()
+    found = means[~blind].join(floors.rename("floor"), on=["dataset", "metric"], how="inner")
+    variance = sum(found[column] * (100 - found[column]) for column in ("value", "floor"))
+    noise = STANDARD_ERRORS * np.sqrt(variance / found["samples"])
+    category = found["metric"].str.removeprefix(CATEGORY)
+    return found.assign(category=category, stuck=found["value"] - found["floor"] <= noise)
+
+
+def floor_notes(measurements: pd.DataFrame, questions: Questions | None) -> tuple[str, ...]:
+    """One note, or none. Runs that are stuck in the same categories are named together."""
+    found = stuck(measurements, questions or {})
+    runs: dict[tuple[str, str], list[str]] = {}
+    for (dataset, model, depth), rows in found.groupby(["dataset", "model", "depth"], sort=False):
+        if rows["stuck"].any():
+            every = len(rows) > 1 and rows["stuck"].all()
+            which = "every category" if every else listed([*rows["category"][rows["stuck"]]])
+            where = f" on {dataset}" * (found["dataset"].nunique() > 1)
+            head = f" at T-{depth}" * (found["depth"].nunique() > 1)
+            runs.setdefault((which, where), []).append(f"{model}{head}")
+    said = [f"{which} for {listed(models)}{where}" for (which, where), models in runs.items()]
+    return (NOTE.format("; ".join(said)),) if said else ()
+
+
+def _family_scores(dataset: str, path: Path) -> pd.DataFrame:
+    asked = QuestionSet(path)
+    test = slice(asked.splits["test"].start, asked.splits["test"].stop)
+    truth = asked.answer[test], asked.category[test], asked.categories
+    scores = accuracy_by_category(family_answers(asked), *truth)
+    rows = [(dataset, score.metric, score.value) for score in scores]
+    return pd.DataFrame(rows, columns=["dataset", "metric", "value"]).astype({"value": float})
