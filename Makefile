@@ -5,11 +5,10 @@ WORKERS := 3
 
 .PHONY: demo test test-fast pytest lint install lock ship
 
+# `make demo VERBOSE=1` shows every job.
 demo: install
-	$(BIN)/snakemake results/demo/report.html results/demo/measurements.csv \
-		results/demo/accuracy.md results/demo/object_dino/corloc.md --quiet rules host
-	@for table in accuracy object_dino/corloc; do echo; cat results/demo/$$table.md; done
-	@echo; echo "The report: $(CURDIR)/results/demo/report.html"
+	@OBJLENS_VERBOSE=$(VERBOSE) $(BIN)/snakemake results/demo/report.html \
+		results/demo/measurements.csv results/demo/accuracy.md results/demo/object_dino/corloc.md
 
 test: lint pytest
 

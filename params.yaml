@@ -1,5 +1,6 @@
 # Every setting of objlens. It is checked before any job runs; docs/settings.md lists all keys.
 # Change one, and only what depends on it runs again.
+# To read a page such as docs/settings.md, run `objlens docs settings`.
 
 # What `snakemake` and `dvc repro` make when no target is named.
 targets:
@@ -286,7 +287,7 @@ studies:
       mme: {path: null} # left out until this names your own copy
       efficiency: {language_model: LLaVA-1.5, decoders: [woodpecker, halc]} # Table 6
       alpha_sweep: {language_model: LLaVA-1.5, decoder: guided} # Figure 9
-    questions: {per_image: 50}
+    questions: {per_image: 50, balance: words}
     vqa:
       datasets:
         - clevr6
@@ -338,8 +339,54 @@ studies:
       depths: [2, 15]
       long_run: null
 
-  # Both branches on generated scenes, in minutes on a laptop: `make demo`.
+  # Two real models on generated scenes, in five minutes on a laptop: `make demo`.
   demo:
+    precision: float32
+    datasets:
+      sprites: {train: 700, val: 20, test: 150, max_objects: 3, scale: 1.3}
+      # Object-DINO draws one box around neighbouring objects, so it is shown where there is one.
+      one_sprite: {kind: sprites, train: 1, val: 1, test: 24, max_objects: 1, scale: 2}
+    backbones:
+      resnet18: {source: "timm:resnet18.a1_in1k"}
+    models:
+      DINOv2: {backbone: dinov2-small, image_size: 84}
+      ResNet18: {kind: resnet, backbone: resnet18, image_size: 96}
+    scorecard:
+      datasets: [sprites]
+      models: [DINOv2, ResNet18]
+      scores: [binding, masks]
+      segments: 4
+      image_size: 224
+      images: 40
+      random_weights: false
+    methods:
+      objlens-2: {backbone: dinov2-reg-small} # a quarter of the time
+    discovery:
+      datasets: [one_sprite]
+      methods: [objlens-2, object-dino]
+      heads: {backbone: dinov2-small, dataset: one_sprite}
+    questions: {per_image: 20, families: [zero_hop], max_attributes: 1, balance: words}
+    vqa:
+      datasets: [sprites]
+      models: [DINOv2]
+      baselines: [family-majority, question-only]
+      text_model: t5-small
+      depths: [2]
+      seeds: [0, 1]
+      steps: 400
+      batch_size: 48
+      learning_rate: 2.0e-3
+      attention_heads: 4
+      dropout: 0.0
+      standardise: true
+      optimiser: muon
+      initialisation: matching
+      cooldown: 0.4
+      overrides:
+        - {where: {model: question-only}, steps: 150}
+
+  # Discovery and VQA with the paper's plain head. Until objlens 0.3 this was the study `demo`.
+  plain:
     precision: float32
     methods:
       objlens-2: {backbone: dinov2-reg-small} # a quarter of the time
@@ -368,10 +415,91 @@ studies:
       dropout: 0.0
       standardise: true
 
+  # What a head scores when it is given each object's true properties. If this were low, no score
+  # of an image model could be trusted. It takes minutes: results/ceiling/accuracy.csv.
+  ceiling:
+    precision: float32
+    datasets:
+      sprites: {train: 12000, val: 500, test: 2000}
+    questions: # simple ones, of all eleven categories
+      per_image: 12
+      families: [zero_hop, compare_attribute, compare_integer]
+      max_hops: 0
+      max_attributes: 1
+      balance: words
+    vqa:
+      datasets: [sprites]
+      models: [Ground truth]
+      baselines: [majority, family-majority, question-only]
+      text_model: t5-small
+      depths: [3]
+      steps: 3500
+      batch_size: 64
+      learning_rate: 1.5e-3
+      attention_heads: 4
+      dropout: 0.0
+      # Not in the paper. With these, a head learns in thousands of steps: see docs/vqa.md.
+      standardise: true
+      optimiser: muon
+      initialisation: matching
+      operand_loss: 1.0
+      cooldown: 0.4
+
+  # The VQA paper's main experiment with real weights, shrunk for a laptop, and a verdict on each
+  # of its findings: `snakemake results/small/report.html`. See docs/small-study.md.
+  small:
+    extends: ceiling
+    datasets:
+      sprites: {train: 4000, val: 200, test: 500, max_objects: 4, scale: 1.2}
+    backbones:
+      resnet50: {source: "timm:resnet50.a1_in1k"}
+    models:
+      DINOv2: {backbone: dinov2-small, image_size: 112}
+      MAE: {backbone: mae-base, image_size: 96}
+      ResNet50: {image_size: 128}
+      Segment slots: {backbone: dinov2-reg-small, image_size: 112}
+      SA: &slot-attention
+        batch_size: 16
+        warmup_steps: 100
+        initialisation: local
+        image_size: 16
+        width: 0.5
+        decoder_grid: 8
+        learning_rate: 1.5e-3
+        steps: 4000
+        half_life: 2000
+      DINOSAURv2: &dinosaur
+        batch_size: 16
+        warmup_steps: 100
+        initialisation: local
+        backbone: dinov2-small
+        image_size: 112
+        slots: 7
+        slot_size: 64
+        mlp_size: 128
+        decoder_size: 64
+        learning_rate: 2.0e-3
+        steps: 3000
+        half_life: 1500
+    questions: {per_image: 20}
+    vqa:
+      models: [DINOv2, MAE, ResNet50, SA, DINOSAURv2, Segment slots, Ground truth]
+      seeds: [0, 1]
+      steps: 1500
+    segmentation: {images: 200, tiles: true}
+    probes: {train_images: 4000, test_images: 500, steps: 500, learning_rate: 3.0e-3}
+    scorecard:
+      datasets: [sprites]
+      models: [DINOv2, MAE, ResNet50, SA, DINOSAURv2, Segment slots]
+      seeds: [0, 1]
+      scores: [binding]
+      images: 100
+      random_weights: false
+
   # Small models on real photographs. Set the path of voc12 or vqa_v2 above, then ask for
   # results/quick/object_dino/corloc.csv or results/quick/table13.csv.
   quick:
-    extends: demo
+    extends: plain
     methods:
       objlens-2: {backbone: dinov2-reg-base}
     discovery:
@@ -490,48 +618,80 @@ studies:
   # Whether the seven trained models learn, at sizes that a CPU can train: docs/trained-models.md.
   learning:
     precision: float32
+    datasets:
+      few_sprites: &easy {kind: sprites, train: 3000, val: 100, test: 500, max_objects: 3, scale: 1.3}
+      plain_sprites: {<<: *easy, ground: plain}
     models:
-      SA:
-        <<: &small {image_size: 16, batch_size: 16, learning_rate: 1.5e-3, warmup_steps: 200}
-        width: 0.5
-        decoder_grid: 8
-        steps: 6000
-        half_life: 8000
-      ResNet SA: {<<: *small, width: 0.125, grid: 8, steps: 1500, half_life: 2000}
-      MONet: {<<: *small, width: 0.25, learning_rate: 3.0e-3, steps: 3000, half_life: 8000}
+      SA: {<<: *slot-attention, slots: 5, steps: 3000}
+      ResNet SA:
+        <<: &local {batch_size: 8, warmup_steps: 100, initialisation: local}
+        image_size: 16
+        width: 0.25
+        grid: 8
+        slots: 6
+        learning_rate: 2.0e-3
+        encoder_learning_rate: 1.0e-4
+        steps: 3000
+        half_life: 2000
+      MONet:
+        <<: *local
+        image_size: 32
+        width: 0.25
+        slots: 6
+        mixture: pixels
+        optimiser: muon
+        batch_size: 4
+        learning_rate: 1.0e-3
+        steps: 7000
+        half_life: 4000
       SPACE:
         image_size: 32
         width: 0.25
-        slots: 2
-        grid: 4
+        slots: 1
+        grid: 2
         glimpse_size: 8
-        batch_size: 8
-        learning_rate: 1.0e-3
-        steps: 2000
-        anneal_steps: 1500
+        mixture: pixels
+        colours: full
+        box_logit: -0.3
+        anneal_steps: 1
+        optimiser: muon
+        batch_size: 12
+        learning_rate: 1.5e-3
+        background_learning_rate: 3.0e-4
+        steps: 5000
+        half_life: 3000
       STEVE:
-        <<: *small
+        <<: *local
+        image_size: 32
         width: 0.25
+        slots: 7
         slot_size: 32
-        decoder_blocks: 2
-        vocabulary: 64
+        decoder_blocks: 1
+        vocabulary: 32
+        dropout: 0.0
+        learning_rate: 3.0e-4
         decoder_learning_rate: 3.0e-3
         dvae_learning_rate: 2.0e-3
         temperature_steps: 1000
+        warmup_steps: 500
         steps: 3000
-        half_life: 8000
-      DINOSAURv2:
-        <<: *small
-        backbone: dinov2-small
-        image_size: 112
-        slot_size: 64
-        mlp_size: 128
-        decoder_size: 128
-        learning_rate: 2.0e-3
-        steps: 2500
-        half_life: 1500
-      VAE: {<<: *small, width: 0.125, steps: 1200, half_life: 2000}
+        half_life: 2000
+      DINOSAURv2: *dinosaur
+      VAE:
+        image_size: 16
+        width: 0.125
+        slots: 2
+        optimiser: muon
+        batch_size: 16
+        learning_rate: 3.0e-3
+        warmup_steps: 50
+        steps: 3000
+        half_life: 2000
     segmentation:
-      datasets: [sprites]
+      datasets: [plain_sprites]
       models: [SA, ResNet SA, MONet, SPACE, STEVE, DINOSAURv2, VAE]
+      pairs: # a ground that varies makes these two give it a slot of its own
+        SA: [few_sprites]
+        ResNet SA: [few_sprites]
       untrained: true
+      tiles: true

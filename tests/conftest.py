@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 
 os.environ["DVC_NO_ANALYTICS"] = "1"
+# Tests read which jobs ran from Snakemake's own messages. tests/terminal has the usual output.
+os.environ["OBJLENS_VERBOSE"] = "1"
 
 
 @pytest.fixture(scope="session")

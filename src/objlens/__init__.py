@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from objlens.api.evaluation import evaluate
     from objlens.api.models import Found, ImageEncoder, discover, load_backbone
-    from objlens.api.results import load_results
+    from objlens.api.results import load_predictions, load_results
     from objlens.api.scores import chair, corloc, mask_scores, pope, segmentation_scores
     from objlens.api.segments import segment
     from objlens.errors import InputError
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Found",
     "ImageEncoder",
@@ -26,6 +26,7 @@ __all__ = [
     "discover",
     "evaluate",
     "load_backbone",
+    "load_predictions",
     "load_results",
     "mask_scores",
     "pope",
@@ -40,7 +41,7 @@ _MODULES = {
     "evaluate": "api.evaluation",
     "mask_scores": "api.scores",
     "segment": "api.segments",
-    "load_results": "api.results",
+    **dict.fromkeys(["load_predictions", "load_results"], "api.results"),
     "InputError": "errors",
 }
 

@@ -6,6 +6,9 @@ from typing import Any
 
 from tqdm import tqdm
 
+# If this variable is set, every job and all its messages are shown.
+VERBOSE = "OBJLENS_VERBOSE"
+
 
 def progress(
     label: str, items: Iterable[Any] | None = None, *, total: int | None = None, **options: Any

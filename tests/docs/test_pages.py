@@ -103,7 +103,9 @@ def test_a_settings_example_loads(page, text, tmp_path):
     if not set(example) <= {*CATALOGUE_KEYS, "store", "studies"}:
         study = example if set(example) <= set(STUDY_KEYS) else {"extends": "paper", "vqa": example}
         example = {"studies": {"example": study}}
-    few = PARAMS | {"studies": {name: PARAMS["studies"][name] for name in ("paper", "demo")}}
+    few = PARAMS | {
+        "studies": {name: PARAMS["studies"][name] for name in ("paper", "demo", "plain", "ceiling")}
+    }
     (tmp_path / "params.yaml").write_text(json.dumps(merged(few, example)))
     assert set(example.get("studies", ())) <= set(load_settings(tmp_path / "params.yaml").studies)
 

@@ -9,13 +9,13 @@ from scipy import stats
 from scorecard.fields import MEASURE, judged, noisy, run
 
 from objlens.metrics import paired
-from objlens.report import wording
+from objlens.report import terminal, wording
 from objlens.report.contest import Data, Entrant
 from objlens.report.forms import write_table
 from objlens.report.judging import judge
 from objlens.report.page.findings import findings
 from objlens.report.verdicts import Outcome, read_verdicts, write_verdicts
-from objlens.tasks.scorecard import tables, terminal
+from objlens.tasks.scorecard import tables
 
 
 def remarks(verdict):

@@ -14,7 +14,7 @@ REPOSITORY = Path(__file__).parents[2]
 FILES = ("Snakefile", "params.yaml", "dvc.yaml", ".dvcignore", ".gitignore", ".dvc/config")
 
 TOY = """
-extends: demo
+extends: plain
 datasets:
   sprites: {train: 12, val: 3, test: 6}
 backbones:

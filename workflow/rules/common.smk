@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 
 import snakemake.jobs
+import snakemake.logging
 import snakemake.workflow
 
 from objlens.errors import SUBMITTED, InputError, exit_on_bad_input
@@ -22,6 +23,7 @@ from objlens.engine.targets import Plan
 from objlens.steps import gpus, refetch
 from objlens.store import locks, place
 from objlens.store.atomic import write_if_allowed
+from objlens.terminal import calm
 
 # Planning makes millions of objects and little garbage. Searching them took a seventh of its time.
 gc.set_threshold(100_000)
@@ -33,6 +35,11 @@ with exit_on_bad_input():
     # Unlike the rest of a profile, these reach the Snakemake that runs inside a cluster job.
     defaults = workflow.resource_settings.default_resources or {}
     cluster = read_cluster({name: each.raw for name, each in defaults.items()})
+
+# One progress display and a short result, in place of Snakemake's messages and the jobs' own.
+terminal = None
+if calm.is_wanted(workflow) and not cluster:
+    terminal = calm.Calm(plan, snakemake.logging.logger)
 
 gpus.choose(plan.settings.device)
 if cluster and plan.settings.device == "cpu":
@@ -89,8 +96,9 @@ with exit_on_bad_input():
 snakemake.jobs.Job.remove_existing_output = keep_outputs
 
 PYTHON = shlex.quote(sys.executable)
-RUN = PYTHON + " -m objlens.steps {output:q} 2>&1 | tee -a {log:q} >&2"
-PUBLISH = PYTHON + " -m objlens.steps.publish {input[0]:q} {output:q} 2>&1 | tee -a {log:q} >&2"
+LOGGED = " >> {log:q} 2>&1" if terminal else " 2>&1 | tee -a {log:q} >&2"
+RUN = PYTHON + " -m objlens.steps {output:q}" + LOGGED
+PUBLISH = PYTHON + " -m objlens.steps.publish {input[0]:q} {output:q}" + LOGGED
 
 # The steps that can give a rule the same thing.
 QUESTIONS = ["questions", "vqa_v2_questions", "own_questions"]
@@ -121,6 +129,18 @@ onstart:
     asked = workflow.dag_settings
     if asked.forceall or asked.forcetargets or asked.forcerun:
         os.environ["OBJLENS_FORCED"] = "1"
+    if terminal:
+        terminal.start(workflow.dag.needrun_jobs(), on_gpu=bool(places))
+
+
+onsuccess:
+    if terminal:
+        terminal.succeed()
+
+
+onerror:
+    if terminal:
+        terminal.fail()
 
 
 def stored(step, root="results/store"):

@@ -159,6 +159,6 @@ def stated_normalisation(folder: Path, kind: str) -> Normalisation:
     if kind == "vit" or kind.startswith("siglip") or kind not in ENCODERS:
         # The checkpoints of one type may disagree: DINO uses ImageNet's values, Google's use 0.5.
         logging.getLogger(__name__).warning(
-            "%s states no image_mean and image_std; using ImageNet's.", path
+            "objlens: warning: %s states no image_mean and image_std; using ImageNet's.", path
         )
     return CLIP if kind.startswith("clip") else IMAGENET

@@ -72,7 +72,9 @@ def _likeness(at: Callable[[int], "TokenLikeness"], settings: EvidenceSettings) 
             "can be read. Choose the method objlens, or another backbone."
         )
     logging.getLogger(__name__).warning(
-        "%s is no plain ViT, so the likeness of its tokens stands in for its attention.", model.name
+        "objlens: warning: %s is no plain ViT, so the likeness of its tokens stands in for its "
+        "attention.",
+        model.name,
     )
     return model
 

@@ -47,7 +47,7 @@ class UnknownTokens:
             )
         if self.affected:
             logging.getLogger(__name__).warning(
-                f"{self.model} has no tokens for some characters of {self.affected:,} of "
-                f"{self.questions:,} different questions, such as "
+                f"objlens: warning: {self.model} has no tokens for some characters of "
+                f"{self.affected:,} of {self.questions:,} different questions, such as "
                 f"{next(iter(self._first.values()))[:60]!r}. If those matter: {REMEDY}"
             )

@@ -1,5 +1,6 @@
 """`objlens compare`: from the names of models to a scorecard, by way of an ordinary study."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +8,7 @@ from typing import Annotated
 import typer
 
 from objlens.errors import InputError
+from objlens.progress import VERBOSE
 
 # What is made before the study is written, since it is quick and shows any fault in the data.
 READ_FIRST = ("images", "own_questions", "own_features")
@@ -71,6 +73,9 @@ def compare(
         ),
     ] = None,
     run: Annotated[bool, typer.Option(help="With --no-run, only write the study.")] = True,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="Show every job and its messages.")
+    ] = False,
 ) -> None:
     """Score models on the same images, beside trivial baselines, and say which is ahead.
 
@@ -90,6 +95,8 @@ def compare(
     from objlens.tasks.scorecard.compare import comparison
     from objlens.tasks.scorecard.request import Request, data_entries
 
+    if verbose:
+        os.environ[VERBOSE] = "1"
     if not (PARAMS.is_file() and Path("Snakefile").is_file()):
         raise InputError("This is no study folder. Run `objlens init DIR`, then this in DIR.")
     catalogue = load_settings().catalogue
@@ -110,10 +117,14 @@ def compare(
     if not run:
         print(f"snakemake {page}")
         return
+    from objlens.engine.targets import Plan
+    from objlens.report.terminal import wrapped
+    from objlens.terminal.summary import report_lines
+
     for part in running.run(name):
         print(f"{part}\n", flush=True)
-    print(f"The report: {page}")
-    print(f"To scale it up, edit studies.{name} in {PARAMS}, and run:\n  snakemake {page}")
+    print(wrapped(f"To scale it up, edit studies.{name} in {PARAMS}, and run:"))
+    print(f"  snakemake {page}", *report_lines(str(page), Plan().target(str(page))), sep="\n")
 
 
 def _read_data(params: Path, name: str) -> None:

@@ -12,6 +12,7 @@ from objlens.cli import (
     discover,
     doctor,
     init,
+    manual,
     partial,
     plan,
     questions,
@@ -22,7 +23,8 @@ from objlens.cli import (
 from objlens.errors import exit_on_bad_input
 
 app = typer.Typer(
-    help="Does this vision model see objects? Tables and figures come from `snakemake TARGET`.\n\n"
+    help="Does this vision model see objects? Tables and figures come from `snakemake TARGET`. "
+    "`objlens docs` shows the manual.\n\n"
     "Example: objlens init my-study",
     no_args_is_help=True,
     add_completion=False,
@@ -30,6 +32,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(init.init)
+app.command()(manual.docs)
 app.command(short_help="Score models by CorLoc, probes and a short VQA run.")(compare.compare)
 app.command()(discover.discover)
 app.command(short_help="Cut each image into segments, without training.")(segment.segment)

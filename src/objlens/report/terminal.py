@@ -1,4 +1,4 @@
-"""The scorecard as `objlens compare` prints it: sentences first, and then the numbers."""
+"""The scorecard as a terminal shows it: sentences first, and then the numbers."""
 
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from tabulate import tabulate
 
 from objlens.report import wording
-from objlens.report.verdicts import Outcome, Verdict
-from objlens.tasks.scorecard.tables import grid
+from objlens.report.verdicts import Outcome, Verdict, grid
 
 WIDTH, NAME_WIDTH, SCORE_WIDTH = 100, 33, 11
 LEGEND = "* Ahead of every other model. Rows in brackets are trivial baselines."
@@ -15,7 +14,7 @@ LEGEND = "* Ahead of every other model. Rows in brackets are trivial baselines."
 
 def scores(verdicts: Sequence[Verdict]) -> str:
     """A sentence for each score, and then a table for each data set."""
-    parts = ["\n".join(_wrapped(wording.sentence(each)) for each in verdicts)]
+    parts = ["\n".join(wrapped(wording.sentence(each)) for each in verdicts)]
     for data, group in wording.by_data(verdicts).items():
         parts += _tables(f"{data.noun.capitalize()} of {data.name}", group)
     return "\n\n".join(parts)
@@ -23,7 +22,7 @@ def scores(verdicts: Sequence[Verdict]) -> str:
 
 def notes(verdicts: Sequence[Verdict]) -> str:
     cautions = wording.cautions(wording.by_data(verdicts))
-    return "\n".join(map(_wrapped, [LEGEND, *_remarks(verdicts), wording.RULE, *cautions]))
+    return "\n".join(map(wrapped, [LEGEND, *_remarks(verdicts), wording.RULE, *cautions]))
 
 
 def _tables(title: str, verdicts: Sequence[Verdict]) -> Iterator[str]:
@@ -33,7 +32,7 @@ def _tables(title: str, verdicts: Sequence[Verdict]) -> Iterator[str]:
         fits = (stop for stop in range(len(verdicts), start, -1))
         tables = ((stop, _table(verdicts[start:stop])) for stop in fits)
         start, table = next(each for each in tables if _width(each[1]) <= WIDTH)
-        yield f"{_wrapped(title)}\n{table}"
+        yield f"{wrapped(title)}\n{table}"
 
 
 def _table(verdicts: Sequence[Verdict]) -> str:
@@ -71,7 +70,7 @@ def _remarks(verdicts: Iterable[Verdict]) -> Iterator[str]:
         yield f"{name}: {remark} ({'; '.join(dict.fromkeys(titles))})."
 
 
-def _wrapped(text: str) -> str:
+def wrapped(text: str) -> str:
     return textwrap.fill(text, WIDTH, subsequent_indent="  ", break_on_hyphens=False)
 
 

@@ -134,6 +134,14 @@ class Verdict:
         return next(each for each in self.standings if each.entrant.model == model)
 
 
+def grid(verdicts: Sequence[Verdict]) -> tuple[list[Entrant], list[list[float | None]]]:
+    """The entrants, models first, and each one's value in each verdict."""
+    found = {each.entrant.name: each.entrant for v in verdicts for each in v.standings}
+    entrants = sorted(found.values(), key=lambda each: each.role == "baseline")
+    columns = [{each.entrant.name: each.value for each in v.standings} for v in verdicts]
+    return entrants, [[column.get(each.name) for column in columns] for each in entrants]
+
+
 def write_verdicts(folder: Path, verdicts: Iterable[Verdict]) -> None:
     content = {"format_version": FORMAT_VERSION, "verdicts": [asdict(each) for each in verdicts]}
     (folder / FILE).write_text(json.dumps(content, allow_nan=False), encoding="utf-8")

@@ -118,7 +118,7 @@ class Comparison:
         }
 
     def vqa(self) -> Section:
-        """The demo's head, which is what a short run can train."""
+        """The head of the study `plain`. Changing it would change the numbers of old commands."""
         asked = VqaV2 | OwnQuestions
         datasets = self.datasets(lambda e: isinstance(e, asked) or not isinstance(e, Photographs))
         return {

@@ -12,8 +12,9 @@ from objlens.engine.item import NotInStudyError
 from objlens.engine.published import SUFFIXES, folder
 from objlens.engine.targets import REQUESTED, Plan
 from objlens.errors import InputError
+from objlens.report import terminal
 from objlens.report.verdicts import read_verdicts
-from objlens.tasks.scorecard import items, judge, terminal
+from objlens.tasks.scorecard import items, judge
 
 PAGE = "report"
 
@@ -54,7 +55,7 @@ def run(name: str) -> Iterator[str]:
 
 def _snakemake(paths: Iterable[str], wanted: list[str]) -> None:
     """It looks for a stored path among the `wanted` targets, and so plans no other study."""
-    command = [sys.executable, "-m", "snakemake", "--quiet", "rules", "--", *paths]
+    command = [sys.executable, "-m", "snakemake", "--", *paths]
     environment = os.environ | {REQUESTED: json.dumps(wanted[-1:])}
     if subprocess.run(command, stdout=sys.__stderr__, env=environment, check=False).returncode:
         raise InputError(

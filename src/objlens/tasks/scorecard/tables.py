@@ -7,9 +7,8 @@ from typing import Any
 import pandas as pd
 
 from objlens.report import wording
-from objlens.report.contest import Entrant
 from objlens.report.output import Table
-from objlens.report.verdicts import Lead, Verdict, read_verdicts
+from objlens.report.verdicts import Lead, Verdict, grid, read_verdicts
 
 NUMBERS = ["Value", "Low", "High", "Baseline"]
 GAPS = ["Lead", "Lead low", "Lead high", "Margin", "Margin low", "Margin high"]
@@ -72,14 +71,6 @@ def _tested_on(verdicts: Sequence[Verdict]) -> str:
     """A score leaves out the images that it has no value on."""
     most = max(verdicts, key=lambda each: each.images or 0)
     return "up to " * (len({each.images for each in verdicts}) > 1) + wording.tested_on(most)
-
-
-def grid(verdicts: Sequence[Verdict]) -> tuple[list[Entrant], list[list[float | None]]]:
-    """The entrants, models first, and each one's value in each verdict."""
-    found = {each.entrant.name: each.entrant for v in verdicts for each in v.standings}
-    entrants = sorted(found.values(), key=lambda each: each.role == "baseline")
-    columns = [{each.entrant.name: each.value for each in v.standings} for v in verdicts]
-    return entrants, [[column.get(each.name) for column in columns] for each in entrants]
 
 
 def _rows(verdict: Verdict) -> Iterator[dict[str, Any]]:

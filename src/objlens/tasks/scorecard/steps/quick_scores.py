@@ -83,7 +83,7 @@ def _check(scores: Scores, settings: Quick, possible: Sequence[str], data: str) 
     if empty == wanted:
         raise InputError(said)
     if empty:
-        print(said, file=sys.stderr)
+        print(f"objlens: warning: {said}", file=sys.stderr)
 
 
 def _backbone(

@@ -1,0 +1,76 @@
+"""The progress display. A terminal gets one line that changes, and a log a line now and then."""
+
+import shutil
+import sys
+import textwrap
+import threading
+import time
+from collections.abc import Mapping
+
+from objlens.terminal.pace import Job, share_done, time_left
+
+WIDTH, BAR = 100, 16
+# In a log, lines are at least this many seconds apart, and this share of the time so far.
+QUIET_SECONDS, QUIET_SHARE = 40, 0.25
+
+
+class Display:
+    """`jobs` holds all that are to run, by Snakemake's numbers."""
+
+    def __init__(self, jobs: Mapping[int, Job]) -> None:
+        self.jobs, self.running, self.done = jobs, dict[int, Job](), dict[int, Job]()
+        self.live, self.began, self.last = sys.stderr.isatty(), time.monotonic(), -QUIET_SECONDS
+        self.lock, self.ended = threading.RLock(), threading.Event()
+        threading.Thread(target=self._tick, daemon=True).start()
+
+    def start(self, number: int) -> None:
+        if job := self.jobs.get(number):
+            job.offset = job.log.stat().st_size if job.log and job.log.is_file() else 0
+            with self.lock:
+                self.running[number] = job
+            self._draw()
+
+    def finish(self, number: int) -> Job | None:
+        with self.lock:
+            if job := self.running.pop(number, None):
+                self.done[number] = job
+        return job
+
+    def say(self, text: str) -> None:
+        """Print it above the display."""
+        with self.lock:
+            self._clear()
+            print(text, file=sys.stderr, flush=True)
+
+    def close(self) -> None:
+        with self.lock:
+            self.ended.set()
+            self._clear()
+
+    def line(self, elapsed: float) -> str:
+        finished, total = (sum(j.work for j in each.values()) for each in (self.done, self.jobs))
+        share = share_done(finished, self.running.values(), total)
+        bar = f"[{'#' * round(BAR * share):.<{BAR}}] " if self.live else ""
+        parts = [f"{bar}{len(self.done)} of {len(self.jobs)} steps", time_left(elapsed, share)]
+        parts += [max(self.running.values(), key=lambda job: job.work).name]
+        width = min(shutil.get_terminal_size().columns - 1, WIDTH) if self.live else WIDTH
+        return textwrap.shorten(", ".join(filter(None, parts)), max(width, 20), placeholder="...")
+
+    def _tick(self) -> None:
+        while not self.ended.wait(1):
+            self._draw()
+
+    def _draw(self) -> None:
+        with self.lock:
+            elapsed = time.monotonic() - self.began
+            if self.ended.is_set() or not self.running:
+                return
+            if self.live:
+                print(f"\r{self.line(elapsed)}\x1b[K", end="", file=sys.stderr, flush=True)
+            elif elapsed - self.last >= max(QUIET_SECONDS, QUIET_SHARE * elapsed):
+                self.last = int(elapsed)
+                print(self.line(elapsed), file=sys.stderr, flush=True)
+
+    def _clear(self) -> None:
+        if self.live:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
