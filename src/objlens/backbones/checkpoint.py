@@ -17,12 +17,12 @@ from objlens.backbones.saved import read_tensors
 from objlens.config.backbones import Backbone
 from objlens.errors import InputError
 
-# How the keys start of what only training uses: heads, masking, MAE's decoder.
+# Prefixes of the keys that only training uses: heads, masking, MAE's decoder.
 TRAINING = (
     *("head.", "fc.", "classifier.", "dino_head.", "ibot_head.", "projector.", "predictor."),
     *("mask_token", "masked_embed", "decoder_", "decoder.", "pooler."),
 )
-# It counts training steps, and old checkpoints lack it.
+# Batch norm's count of training steps, which old checkpoints lack.
 COUNTER = "num_batches_tracked"
 SHOWN = 6  # groups of dropped keys
 
@@ -33,9 +33,9 @@ class Part:
 
     Attributes:
         weights: By the model's names.
-        absent: What the model needs and does not find, each as a clause.
-        extra: The keys that have no place in the model, and no excuse.
-        dropped: Those that have an excuse.
+        absent: The weights that the model needs and the file lacks, each worded for a message.
+        extra: Keys that have no place in the model, and so are an error.
+        dropped: Keys that may be ignored, such as training heads and those under `unused`.
         side: Of the saved position table, in patches, if the model's own has another.
     """
 
@@ -93,7 +93,7 @@ def parts(saved: Mapping[str, Tensor], module: nn.Module, backbone: Backbone) ->
 
 
 def choose(path: Path, found: list[Part]) -> Part:
-    """Of a student and a teacher it is the teacher, which their own code evaluates."""
+    """Pick one part. Given a student and a teacher, pick the teacher, as their own code does."""
     if len(found) > 1 and all(re.search(r"teacher|student", each.prefix) for each in found):
         teachers = [each for each in found if re.search(r"(?<!gram_)teacher", each.prefix)]
         found = teachers or found
@@ -136,7 +136,7 @@ def _wanted(module: nn.Module) -> Weights:
 
 
 def _part(prefix: str, given: Weights, module: nn.Module, backbone: Backbone) -> Part:
-    """Weights that fit as they are stay as they are."""
+    """Match the weights under one prefix to the model, converting names only if needed."""
     wanted = _wanted(module)
 
     def absent(found: Weights) -> list[str]:

@@ -31,7 +31,7 @@ class MisfitError(Exception):
 
 
 def convert(weights: Mapping[str, Tensor], module: nn.Module) -> Weights:
-    """As far as they can be, under the module's names and in float32. Others keep their names."""
+    """The weights in float32, renamed as the module names them. Unknown keys keep their names."""
     state = {
         CHUNK.sub("blocks.", WRAPPERS.sub("", key)): each.float()
         if each.is_floating_point()
@@ -90,7 +90,7 @@ def _for_timm(state: Weights, module: Any, family: Any) -> Weights:
 
 
 def _dinov3(state: Weights, module: Any) -> Weights:
-    """timm drops the rotary periods, the keys' bias and perhaps every bias, without a look."""
+    """Refuse rotary periods or biases that timm would silently drop and not reproduce."""
     periods = getattr(getattr(module, "rope", None), "periods", None)
     saved = state.get("rope_embed.periods")
     if periods is not None and saved is not None and not periods.is_meta:
@@ -108,7 +108,7 @@ def _dinov3(state: Weights, module: Any) -> Weights:
 
 
 def _for_transformers(state: Weights, module: Any) -> Weights:
-    """Its releases name weights differently, and only `from_pretrained` translates."""
+    """Rename through `from_pretrained`, which knows the names of older transformers releases."""
     wanted = module.state_dict()
     if wanted.keys() <= state.keys() or not wanted.keys() & state.keys():
         return state

@@ -85,7 +85,7 @@ class Encoder:
 
 
 def flatten(features: Tensor, name: str) -> tuple[Tensor, Grid | None]:
-    """(batch, tokens, width); and if they were a map, which is read row by row, its grid.
+    """The features as (batch, tokens, width), and their grid if they were a map (row by row).
 
     A map is square, and so its shape tells whether the channels come first or last.
     """

@@ -200,7 +200,7 @@ class TokenMaps:
         if self.patch_size and 0 <= count - (size // self.patch_size) ** 2 <= MOST_PREFIX:
             return size // self.patch_size
         side = math.isqrt(count)
-        # Fewer tokens are likelier to be slots without their masks than a map.
+        # A handful of tokens is more likely to be slots without their masks than a map.
         return side if side >= 4 and count - side**2 <= min(side + 1, MOST_PREFIX) else 0
 
 
@@ -241,7 +241,7 @@ def _of_transformers(module: nn.Module) -> bool:
 
 
 def _folder(origin: str) -> Path:
-    """Of a model of transformers. Nothing is fetched."""
+    """The local folder that a transformers model was loaded from. Nothing is fetched."""
     from huggingface_hub import try_to_load_from_cache
 
     with suppress(ValueError):  # no name of a repository

@@ -1,4 +1,4 @@
-"""Any backbone as a discovery method reads one: a ViT itself, or a stand-in made of its tokens."""
+"""Load any backbone for discovery: a ViT as it is, or a stand-in made of a model's tokens."""
 
 import copy
 import logging
@@ -18,7 +18,7 @@ from objlens.config.backbones import Backbone
 from objlens.config.methods import EvidenceSettings
 from objlens.errors import InputError
 
-# That of `feature-cut` on photographs.
+# The softmax temperature that `feature-cut` uses on photographs.
 TEMPERATURE = 0.2
 # The kinds of evidence that tell heads apart, which tokens cannot stand in for.
 OF_HEADS = ("heads", "head-", "cls-attention")
@@ -48,7 +48,7 @@ def load_patches(backbone: Backbone, device: torch.device, settings: EvidenceSet
 
 
 def live_patches(module: nn.Module, settings: EvidenceSettings) -> ViT:
-    """The same of a module that its owner goes on using, on its device. It is left as it was."""
+    """As `load_patches`, for a module that the caller still uses. The module is not changed."""
     maps = TokenMaps(module, type(module).__name__)
     if not is_plain_vit(maps.module):
         return _likeness(lambda side: TokenLikeness(maps, side, maps.normalisation), settings)

@@ -47,7 +47,7 @@ def is_bare_checkpoint(backbone: Backbone) -> bool:
 
 
 def settle(backbone: Backbone) -> Backbone:
-    """A bare checkpoint with its architecture, if only one fits; any other backbone as it is."""
+    """Fill in the architecture of a checkpoint that names none. Other backbones pass through."""
     if not is_bare_checkpoint(backbone):
         return backbone
     path = Path(backbone.source).expanduser()
@@ -150,7 +150,7 @@ def _skeleton(name: str, arguments: dict[str, Any], shapes: set[torch.Size]) -> 
 
 
 class _Uninitialised(TorchFunctionMode):
-    """Skips what changes a weight in place. Without memory that does nothing, and slowly."""
+    """Skips in-place initialisation, which is slow and pointless for weights without memory."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
@@ -161,7 +161,7 @@ class _Uninitialised(TorchFunctionMode):
 
 
 def _computation(module: nn.Module) -> str:
-    """The same for names that differ only in their usual input size or their published weights."""
+    """A signature shared by architectures that differ only in input size or published weights."""
     settings = [
         (key, value)
         for part in module.modules()
@@ -172,7 +172,7 @@ def _computation(module: nn.Module) -> str:
 
 
 def _only(path: Path, matches: list[_Match]) -> tuple[_Match, list[str]]:
-    """The one that is meant, and the names of others that would also fit."""
+    """The architecture to use, and the names of rarer ones that would also fit."""
     if not matches:
         raise InputError(
             f"{path} fits none of timm's architectures whole. List it under `backbones` in "

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from objlens.errors import InputError
 
-# Of the distinct questions. A large English set may have a few that differ in a stray sign alone.
+# The share of distinct questions that may become identical once tokenised. A large English set may
+# have a few that differ only in a stray sign.
 TOLERATED = 0.001
 REMEMBERED = 1_000_000  # questions with unknown tokens
 REMEDY = (

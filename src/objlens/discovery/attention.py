@@ -14,13 +14,13 @@ LATE_SHARE = 1 / 3  # of the layers; earlier ones attend by position and colour
 def late_attention(vit: ViT, pixels: Tensor, *, tokens: bool = False) -> dict[str, Tensor]:
     """One pass of the backbone over (batch, 3, height, width).
 
-    A CPU gains nothing from a batch, and takes the images one at a time: a merge in a tree can
-    turn on the last bit of a sum, and that bit can depend on the size of the batch.
+    A CPU gains nothing from a batch, and takes the images one at a time: the last bit of a sum can
+    depend on the size of the batch, and can change which patches the clustering merges.
 
     Returns:
         `attention`: (batch, patches, patches) float32, averaged over the late layers and their
         heads. Each row sums to 1, the class token and registers left out.
-        `idle`: (batch, patches) the share of each patch's attention that those took.
+        `idle`: (batch, patches) each patch's share of attention on the class token and registers.
         `blank`: (batch,) whether the image is of one colour.
         `tokens`, if asked for: (batch, patches, width) float32, the backbone's output.
     """
@@ -47,14 +47,15 @@ def attend_together(vit: ViT, pixels: Tensor, tokens: bool) -> dict[str, Tensor]
 
 
 def is_flat(attention: Tensor) -> bool:
-    """Whether every patch of one image looks at the same places, which is no guide."""
+    """Whether every patch of one image attends to the same places, so none can be told apart."""
     return torch.allclose(attention, attention[0], rtol=1e-4)
 
 
 def overlaps(attention: Tensor) -> Tensor:
-    """(patches, patches) from 0 to 1: how far two patches look at, and are seen from, the same.
+    """(patches, patches) from 0 to 1: the likeness of each pair of patches.
 
-    It is the Bhattacharyya coefficient of their rows, averaged with that of their columns.
+    Two patches are alike if they attend to the same patches, and the same patches attend to them.
+    The measure is the Bhattacharyya coefficient of their rows, averaged with that of their columns.
     """
     roots = attention.sqrt()
     both = torch.cat([roots, normalize(roots.T, dim=1)], dim=1)

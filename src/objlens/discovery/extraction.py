@@ -78,7 +78,7 @@ def extract_evidence(
 
     if not hasattr(module, "reduce"):
         return passes()
-    # On a CPU the backbone has use for every core.
+    # On a CPU the backbone needs every core, so `reduce` does not run beside it.
     return map(reduced, passes()) if vit.device.type == "cpu" else overlapped(reduced, passes())
 
 
@@ -113,7 +113,7 @@ def fitted_size(width: int, height: int, patch: int, settings: EvidenceSettings)
 
 
 def batch_size(grid: Grid, device: torch.device) -> int:
-    """As many images as hold the patch pairs of 4 (CPU) or 32 (GPU) images of 256 patches."""
+    """Images per batch: 4 (CPU) or 32 (GPU) up to 256 patches, and fewer for larger grids."""
     images = 4 if device.type == "cpu" else 32
     return min(max(images * 256**2 // (grid.rows * grid.columns) ** 2, 1), images)
 

@@ -5,6 +5,8 @@ between patches. k-means groups an image's heads by their maps, and the cluster 
 last-layer heads is chosen.
 
 At τ = 60 a map lies within 3% of 1 / patches, so maps are kept with that subtracted, in float32.
+TokenCut's threshold of 0.2 would leave such a map no edge, so the graph is expressed in standard
+deviations from its mean. One image's maps may take at most `MOST_BYTES`.
 """
 
 import numpy as np
@@ -138,7 +140,7 @@ def saliency(maps: Tensor) -> Tensor:
 
 
 def _empty(*shape: int, device: torch.device) -> Tensor:
-    """NumPy asks the system for huge pages and torch does not. That saves a tenth of the time."""
+    """Allocate through NumPy, which unlike torch asks for huge pages: 10% less time in all."""
     if device.type == "cpu":
         return torch.from_numpy(np.empty(shape, np.float32))
     return torch.empty(shape, device=device)

@@ -1,6 +1,6 @@
 """LOST (Siméoni et al., BMVC 2021): grow a region from the patch that is like the fewest others.
 
-Where the seed falls outside its own region the reference stops; here the image is degenerate.
+If the seed falls outside its own region, the authors' code stops; here the image is degenerate.
 """
 
 from objlens.config.methods import Lost

@@ -1,4 +1,8 @@
-"""Object-DINO (arXiv 2603.26127): TokenCut's cut, on the graph of the heads that `heads` chose."""
+"""Object-DINO (arXiv 2603.26127): TokenCut's cut, on the graph of the heads that `heads` chose.
+
+The method `object-dino-released` has the settings of the authors' code, but not that code's faults
+in scaling boxes and colours.
+"""
 
 from objlens.config.methods import ObjectDino
 from objlens.discovery.cut import cut_object

@@ -27,7 +27,7 @@ def reduce(seen: Evidence, grid: Grid, settings: RegionEvidence) -> Evidence:
 
 
 def locate(evidence: Evidence, grid: Grid, method: Objlens) -> Found:
-    """The objects were ranked while the attention was at hand, which is too large to store."""
+    """Return the objects that `reduce` ranked, since the attention is too large to store."""
     return Found(**evidence)
 
 

@@ -21,7 +21,8 @@ MOST_OVERLAP = 0.5  # IoU between two regions of one image
 COVERED = 0.15  # the cost of lying wholly within, or around, a better region
 # A logistic fit to the tuning images: at this cost, half the boxes were of an object.
 EVEN_ODDS, STEEPNESS = -1.15, 5.0
-# Of the log of tokens' lengths. A last norm without weights makes them equal but for rounding.
+# The least spread of the tokens' log lengths that counts. After a final norm without weights, the
+# lengths differ only by rounding.
 LEAST_SPREAD = 1e-3
 
 
@@ -55,7 +56,7 @@ def reduce(seen: Evidence, grid: Grid, settings: ObjectEvidence) -> Evidence:
 
 
 def locate(evidence: Evidence, grid: Grid, method: Objlens2) -> Found:
-    """The objects were ranked while the attention was at hand, which is too large to store."""
+    """Return the objects that `reduce` ranked, since the attention is too large to store."""
     bits = np.unpackbits(evidence["masks"].cpu().numpy(), -1, int(evidence["width"][0]))
     rest = {name: evidence[name] for name in ("boxes", "valid", "degenerate", "scores")}
     return Found(torch.from_numpy(bits.view(bool)), **rest)

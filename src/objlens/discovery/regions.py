@@ -15,7 +15,7 @@ from torch.nn.functional import normalize
 
 from objlens.discovery.method import Grid
 
-MERGES = 30  # the top of the tree; below it lie parts of objects
+MERGES = 30  # the clustering's last merges; earlier ones only join parts of objects
 SMALLEST = 1 / 64  # of the grid
 TRIM = 0.01  # of a region's weight, on each side of its box
 
@@ -67,7 +67,7 @@ def costs(regions: Tensor, attention: Tensor, border: float) -> Tensor:
 
 
 def distinct(ranked: Tensor, most_overlap: float) -> list[int]:
-    """The places of the regions whose IoU with each better one that was kept is low enough."""
+    """Indices of the regions to keep: each overlaps no better kept one by over `most_overlap`."""
     inside = ranked.flatten(1).float()
     shared, area = inside @ inside.T, inside.sum(1)
     alike = shared > most_overlap * (area[:, None] + area - shared)

@@ -1,4 +1,9 @@
-"""Cut a whole image into segments, from a ViT's late attention. See docs/segments.md."""
+"""Cut a whole image into segments, from a ViT's late attention. See docs/segments.md.
+
+These ideas gained no mBO-i on the tuning images, in 12 settings, and are left out: favouring near
+patches, favouring small segments, adding the likeness of output tokens, and joining the background
+into one segment.
+"""
 
 import numpy as np
 import torch

@@ -1,4 +1,4 @@
-"""Who meets whom in CorLoc."""
+"""Which models, methods and baselines the report compares on CorLoc."""
 
 from collections.abc import Iterator
 from dataclasses import replace

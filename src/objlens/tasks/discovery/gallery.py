@@ -42,6 +42,6 @@ def _card(example: Example, size: Sequence[int]) -> Card:
         return Box(left, top, right, bottom, tone)
 
     truth = (outline(box, "plain") for box in example["truth"])
-    # Rounded down, lest a miss read 0.50.
+    # Rounded down, so that a miss is never shown as 0.50.
     title = f"{'Hit' if example['hit'] else 'Miss'}, IoU {np.floor(100 * example['iou']) / 100:.2f}"
     return Card(title, boxes=[*truth, outline(example["box"], TONES[example["hit"]])])

@@ -26,7 +26,10 @@ Outputs = Mapping[Path, Callable[[Path], bool]]
 
 
 def without_outputs(photographs: Mapping[str, Path], out: Path) -> dict[str, Path]:
-    """Leave out earlier runs' pictures, unless they are all that is given and lie outside `out`."""
+    """Drop earlier overlays and label maps from the inputs.
+
+    They are kept if nothing else was given and they lie outside `out`.
+    """
     if out.exists() and not out.is_dir():
         raise InputError(f"--out {out} is a file. Name a folder.")
     own = {name for name, path in photographs.items() if is_overlay(path) or is_label_map(path)}
@@ -64,7 +67,7 @@ def check_replaceable(outputs: Outputs, photographs: Iterable[Path] = ()) -> Non
 def read_each(
     label: str, photographs: Mapping[str, Path], unreadable: list[str]
 ) -> Iterator[tuple[str, Image.Image]]:
-    """Those that can be read. Each other is reported, and its name added to `unreadable`."""
+    """Yield the readable photographs. Report the others, and add their names to `unreadable`."""
     for name, path in progress(label, photographs.items()):
         try:
             yield name, read_image(path)
@@ -74,7 +77,7 @@ def read_each(
 
 
 def overlay_paths(names: Iterable[str], out: Path) -> dict[str, Path]:
-    """`a/b.png` gets `a/b.jpg`, or `a/b-2.jpg` if that is another's, or is there and no overlay."""
+    """`a/b.png` gets `a/b.jpg`, or `a/b-2.jpg` if another photograph or a user's file has it."""
     folder = out / OVERLAYS
     folder.mkdir(parents=True, exist_ok=True)
     taken = {_key(folder / parent) for name in names for parent in Path(name).parents}

@@ -88,7 +88,7 @@ def find_objects(
 
 
 def _full_mask(objects: Objects, place: int, size: tuple[int, int]) -> NDArray[np.bool_]:
-    """An object's mask at the image's size. Where that leaves nothing, it is the object's box."""
+    """An object's mask at the image's size, or its box if resizing leaves the mask empty."""
     coarse = Image.fromarray(objects.masks[place] * np.uint8(255))
     covered = (0, 0, objects.extent[0] * coarse.width, objects.extent[1] * coarse.height)
     mask = np.asarray(coarse.resize(size, Image.Resampling.BILINEAR, covered)) > 127
