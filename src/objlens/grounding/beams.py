@@ -27,7 +27,7 @@ class Sight(NamedTuple):
 
 
 class Beams:
-    """Inside `with`, the language model computes attention in the open, to give its weights."""
+    """Inside `with`, the language model uses eager attention, which returns its weights."""
 
     def __init__(self, model: LanguageModel, request: Request, new_tokens: int) -> None:
         self.model = model

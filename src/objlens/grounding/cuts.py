@@ -1,4 +1,8 @@
-"""Taking an object out of a sentence by rule, for a rewriter too small to reword it."""
+"""Taking an object out of a sentence by rule, for a rewriter too small to reword it.
+
+Asked to drop an object, Flan-T5-base copies the sentence or invents another object. The rules
+check no count or attribute.
+"""
 
 import re
 from collections.abc import Iterator
@@ -24,7 +28,7 @@ _DENIAL = re.compile(r"\b(?:no|not|without|neither|nor)\b|n['’]t\b", re.IGNORE
 
 
 def is_denied(sentence: str, mention: Mention) -> bool:
-    """Whether a negative word comes before it, in its part of the sentence."""
+    """Whether a negative word comes before the mention, in the same part of the sentence."""
     return bool(_DENIAL.search(re.split(r"[,;]|\b(?:and|but)\b", sentence[: mention.start])[-1]))
 
 

@@ -1,7 +1,8 @@
 """What a decoder is: a function `decode`, in the module of this package that its `kind` names.
 
 It takes the arguments of `generate`, runs without gradients, and may not let a reply depend on the
-rest of its batch.
+rest of its batch. A decoder that mixes the logits for two images is a few lines around
+`loop.continue_together`.
 """
 
 from collections.abc import Sequence

@@ -1,7 +1,9 @@
 """DeGF (Zhang et al., ICLR 2025): check a first answer against a picture drawn from it.
 
 Where the photograph and the drawing predict alike, their logits are added. Where they do not, the
-drawing is taken to show a hallucination, and is subtracted.
+drawing is taken to show a hallucination, and is subtracted. They count as alike when their
+Jensen-Shannon divergence is small. Copies of the authors' code reverse each Kullback-Leibler term
+of that divergence.
 """
 
 from collections.abc import Sequence

@@ -4,8 +4,15 @@ A detector places the word in the image. The model predicts that word anew from 
 sizes around the place, and the crops that disagree most are contrasted. The texts that result are
 ranked by how well they match the whole image, and the best are the new beams.
 
-A candidate is one token. Here its word is finished before the ranking, so that no text is judged
-on half a word.
+Even with the settings of the authors' code (`halc-released`), objlens differs from that code:
+
+- A candidate is one token. Its word is finished before the ranking, so that no text is judged on
+  half a word.
+- All crops share the box's centre.
+- No sentence is dropped for holding the letters "unk".
+- Words are tagged by TextBlob's lexicon or by the `tagger`, not by spaCy.
+- BLIP is a checkpoint for image-text matching. The authors load one for captioning, which lacks
+  the matching weights, and which objlens therefore refuses.
 """
 
 import random
@@ -131,7 +138,7 @@ class Search:
         return None if self.random.random() < settings.skip else name
 
     def _finished(self, before: Tokens, first: int) -> Tokens:
-        """With the word that starts with `first`."""
+        """The beam, extended by the whole word that starts with the token `first`."""
         tokens = (*before, first)
         while not self._ended(tokens):
             longer = (*tokens, self._draft(tokens))
@@ -172,7 +179,7 @@ class Search:
         return self._added(before, after).strip()
 
     def _added(self, before: Tokens, after: Tokens) -> str:
-        """From whole texts, since some tokenisers drop the space before a token decoded alone."""
+        """Decodes whole texts, since some tokenisers drop the space before a lone token."""
         return self._spelt(after)[len(self._spelt(before)) :]
 
     def _text(self, beam: Beam) -> str:

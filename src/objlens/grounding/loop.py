@@ -93,7 +93,7 @@ def _yes_log_odds(model: LanguageModel, scores: Tensor, logits: Tensor) -> float
 def _choose(scores: Tensor, temperature: float, generators: list[torch.Generator]) -> Tensor:
     if not temperature:
         return scores.argmax(-1)
-    # Less the largest, so that no temperature is small enough to overflow.
+    # Subtract the largest score, so that a tiny temperature cannot cause an overflow.
     chances = ((scores - scores.amax(-1, keepdim=True)) / max(temperature, 1e-30)).softmax(-1)
     draws = zip(chances, generators, strict=True)
     return torch.cat([torch.multinomial(row, 1, generator=own) for row, own in draws])

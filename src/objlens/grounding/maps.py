@@ -27,8 +27,9 @@ def object_maps(
     """Each key with its image's map, not in the order given. A fixed box needs no `vit`.
 
     A map spans the image at the method's resolution, from 0 on background to 1 on objects.
-    Object-DINO's is graded. Another method's is its best mask, since the later ones are often
-    background. Where a method has nothing to go by, the map is 0.
+    Object-DINO's map is the inverted column means of its chosen heads, passed through `graded`.
+    Another method's map is its best mask, since its later masks are often background. That map is
+    all 0 for an image that the method finds degenerate.
     """
     if isinstance(method, FixedBox):
         inside = abs((np.arange(BOX_CELLS) + 0.5) / BOX_CELLS - 0.5) < method.share / 2

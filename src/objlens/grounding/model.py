@@ -161,7 +161,7 @@ class LanguageModel:
 
     @cached_property
     def yes_and_no(self) -> list[list[int]]:
-        """For each, the single tokens that spell it, with or without a capital or a space."""
+        """The single tokens for yes and for no, with or without a capital or a space."""
         tokenizer, found = self.processor.tokenizer, []
         for word in ("yes", "no"):
             forms = [space + each for each in (word.title(), word) for space in ("", " ")]
@@ -243,6 +243,8 @@ def _store_by_column(*modules: nn.Module) -> None:
     """Keep each matrix's values and transpose its memory.
 
     A step multiplies one or two rows by every matrix, which a CPU's BLAS does faster this way.
+    A step with two rows still takes 1.4 times as long as with one. Packed weights, two
+    matrix-vector products and blocked products do not help.
     """
     for module in modules:
         for layer in module.modules():

@@ -4,6 +4,8 @@ Take the last layer's attention among the reply's tokens, scale it, and multiply
 A large product marks a token that all later ones lean on. A candidate is penalised by its largest
 product, and when one column keeps winning, the search goes back and continues that token another
 way. The constants, and the reward that replaces the penalty early on, follow the authors' code.
+
+Unlike that code, this takes the products in float64 and tries all candidates in one pass.
 """
 
 import math

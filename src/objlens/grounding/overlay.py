@@ -17,9 +17,10 @@ _JET = np.vstack([255 * _LEVELS, (0, 0, 0)]).astype(np.uint8)  # the last is for
 
 
 def shuffled(object_map: NDArray[np.float32], seed: int) -> NDArray[np.float32]:
-    """Shifted round by a quarter to three quarters of each side: as much highlight, elsewhere.
+    """The map, shifted by a random quarter to three quarters of each side and wrapped round.
 
-    Scattering its cells would not do. Enlarging blurs a lone cell, and halves what is painted.
+    The same area is then highlighted, in the wrong place. Scattering the cells would halve the
+    painted area, because enlarging the map blurs a lone cell.
     """
     shares = np.random.default_rng(seed).uniform(0.25, 0.75, 2)
     return np.roll(object_map, (shares * object_map.shape).round().astype(int).tolist(), (0, 1))

@@ -15,7 +15,7 @@ from objlens.grounding.request import Branch
 
 # Each layer's keys and values, (1, heads, tokens, head size).
 Cached = list[tuple[Tensor, Tensor]]
-# In these, what a token gives depends on the image and the earlier tokens alone.
+# In these models, a token's output depends only on the image and the earlier tokens.
 CAUSAL = ("idefics3", "llava", "qwen2_vl")
 
 
@@ -63,7 +63,7 @@ class Reading:
 
 
 class Memory:
-    """All that a model has read, for whichever decoder asks next. Keep it to one photograph.
+    """A cache of the prompts that a model has read, shared by decoders. Use one per photograph.
 
     A picture is known by its pixels, so the weights of a sweep share their second image too.
     """

@@ -17,8 +17,8 @@ from objlens.grounding.request import Branch
 class Rows:
     """Prompts are read one at a time, and their caches are then padded on the left and joined.
 
-    One prompt keeps a processor busy, and needs no model's own rules for padding images. One
-    token does not, so the rows take their steps together.
+    A single prompt is enough to keep a processor busy, and reading it alone avoids each model's
+    rules for padding images. A single token is too little work, so the rows step together.
 
     Attributes:
         logits: (rows, vocabulary) float32, for each row's next token.
@@ -50,7 +50,7 @@ class Rows:
 
     @cached_property
     def cache(self) -> DynamicCache:
-        """Joined when first needed, which a reply of one token never is."""
+        """The rows' caches are joined on first use, so a one-token reply skips that work."""
         cache, length = DynamicCache(), self.mask.shape[1]
         waiting = [list(zip(*pieces, strict=True)) for pieces in self._pieces]
         self._pieces = ()

@@ -103,7 +103,7 @@ class Check:
         return list(dict.fromkeys(names))
 
     def _questions(self, sentence: str, names: list[str]) -> Iterator[tuple[str, list[str]]]:
-        """Each with the objects that it is about, all of which were found."""
+        """The questions, each with the objects that it is about. All those were detected."""
         most, there = self.settings.questions, [name for name in names if self.found[name]]
         if not (most and there):
             return
@@ -139,7 +139,7 @@ class Check:
         return "".join(new + old[len(old.rstrip()) :] for new, old in kept if new).strip()
 
     def _shortened(self, sentence: str, labels: Labels) -> str:
-        """Without its absent objects. Empty if the rewriter accepts no cut."""
+        """The sentence without its absent objects, or empty if the rewriter accepts no cut."""
         for mention in labels.mentions(sentence):
             if self.found.get(mention.name) == [] and not is_denied(sentence, mention):
                 for shorter in cuts(sentence, mention):

@@ -50,7 +50,7 @@ def bootstrap_interval(values: ArrayLike, seed: int = 0) -> tuple[float, float]:
 
 
 def wilson_interval(hits: int, trials: int) -> tuple[float, float]:
-    """Of a share, in percent. Unlike a bootstrap's, it has a width where all trials agree."""
+    """Wilson's interval in percent. Unlike a bootstrap's, it has width even if trials agree."""
     square = 1.959963984540054**2
     centre = (hits + square / 2) / (trials + square)
     half = np.sqrt(square * (hits * (trials - hits) / trials + square / 4)) / (trials + square)

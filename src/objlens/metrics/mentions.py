@@ -3,8 +3,12 @@
 The reference lower-cases, tokenises with NLTK and singularises every token with Pattern's rules,
 which live on in TextBlob. Negation is ignored. Two of its flaws can be mended:
 
-- `singulars`: the rules maim some listed words, so "bus" ("bu") and "ties" ("ty") are missed.
+- `singulars`: the rules garble some listed words, so "bus" ("bu") and "ties" ("ty") are missed.
 - `synonyms`: four entries of the original list can never match, as they are typed there.
+  They are "motor bike", "cheesecake", "iPhone" and "stove top oven".
+
+objlens tokenises without NLTK's downloaded sentence model. In 500 captions by LLaVA-1.5, four words
+come out differently from the reference ("as", "st.", "christmas", "jeans"), and none is an object.
 """
 
 import re
@@ -18,7 +22,7 @@ from textblob.en.inflect import singularize
 
 from objlens.config.hallucination import ChairFix
 
-# Over a stray space, a capital or a third word.
+# The reference misses these entries because of a stray space, a capital or a third word.
 NEVER_MATCHED = frozenset({"motor bike", "cheesecake", "iphone", "stove top oven"})
 _ANIMALS = ("bird", "cat", "dog", "horse", "sheep", "cow", "elephant", "bear", "zebra", "giraffe")
 # Pairs whose first or second word would name the wrong class if read alone.
@@ -113,6 +117,6 @@ def singular(word: str) -> str:
 
 
 def trimmed(caption: str) -> str:
-    """Less an unfinished last sentence. If none is finished all is kept, lest it score well."""
+    """Drop an unfinished last sentence, unless it is the only one: empty captions score well."""
     ends = [match.end() for match in _SENTENCE_END.finditer(caption)]
     return caption[: ends[-1]] if ends else caption

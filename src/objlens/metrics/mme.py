@@ -22,7 +22,7 @@ def counts(answers: Sequence[tuple[str, bool]], subtask: str, subtasks: Sequence
 
 
 def formula(subtasks: Sequence[str], sums: Array) -> dict[str, Array]:
-    """At most 200 a subtask."""
+    """Each subtask's score, which is at most 200."""
     questions, right, images, perfect = (sums[kind::4] for kind in range(4))
     scores = percent(right, questions) + percent(perfect, images)
     return {**dict(zip(subtasks, scores, strict=True)), "total": scores.sum(axis=0)}

@@ -114,7 +114,7 @@ def resampled(tallies: Sequence[Tally]) -> Array:
 def difference_interval(
     draws: Array, images: int, seeds: tuple[Sequence[float], Sequence[float]] = ((), ())
 ) -> Interval:
-    """Of one model's score less another's.
+    """The interval of the difference between two models' scores.
 
     Args:
         draws: (RESAMPLES,) that difference, from `resampled`, as a mean over any seeds.

@@ -28,12 +28,12 @@ def says_yes(answer: str, parser: PopeParser = "official") -> bool:
 
 
 def is_unclear(answer: str, parser: PopeParser = "official") -> bool:
-    """Whether it counts as yes without saying so, as an empty answer does."""
+    """Whether an answer counts as yes without saying so, as an empty answer does."""
     return says_yes(answer, parser) and not _POSITIVE.search(answer)
 
 
 def read_otherwise(answers: Iterable[str], parser: PopeParser = "official") -> int:
-    """How many go from yes to no, or back, when their markup is taken out."""
+    """How many answers go from yes to no, or back, when their markup is taken out."""
     return sum(says_yes(each, parser) != says_yes(stripped(each), parser) for each in answers)
 
 

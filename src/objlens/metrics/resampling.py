@@ -1,6 +1,7 @@
 """95% intervals over images, for scores that pool several questions or objects of each.
 
-Those of one image succeed and fail together, so resampling them singly would be too narrow.
+The questions or objects of one image tend to succeed and fail together, so resampling them singly
+would make the interval too narrow.
 """
 
 from collections.abc import Callable

@@ -18,7 +18,7 @@ Formula = Callable[[Array], dict[str, Array]]
 
 
 def percent(part: Array, whole: Array) -> Array:
-    """Of counts. Nothing out of nothing is 0."""
+    """One count as a percentage of another. Zero out of zero is 0."""
     return 100 * part / np.maximum(whole, 1)
 
 

@@ -58,7 +58,7 @@ def read_questions(
 
 
 def objects_asked(text: str) -> frozenset[str]:
-    """All that can be compared: prompts add to the wording, and some copies have "imange"."""
+    """Only objects are compared: prompts add to the wording, and some copies have "imange"."""
     return frozenset(_OBJECT.findall(" ".join(text.lower().split())))
 
 

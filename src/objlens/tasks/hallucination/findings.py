@@ -1,4 +1,4 @@
-"""Who meets whom in CHAIR and POPE: the decoders of one language model."""
+"""The comparisons made on CHAIR and POPE: between the decoders of one language model."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -234,7 +234,7 @@ def _table(
 
 
 def _markup(study: Study, table: str, scores: Sequence[Measurement]) -> dict[str, Any]:
-    """What lets a table say how reasoning and Markdown bear on it."""
+    """The arguments from which a table notes reasoning and Markdown in the replies."""
     behind = lineage(*(each.scores for each in scores)).items()
     # By path alone, so that replies which were deleted are not generated again for a note.
     paths = [path for path, each in behind if each.step in ("replies", "decoder_answers")]

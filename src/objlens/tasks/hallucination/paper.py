@@ -153,7 +153,7 @@ def decoding_departures(study: Study, decoders: Mapping[str, Decoder]) -> list[s
 
 
 def _variations(name: str, decoder: Decoder) -> list[str]:
-    """No local rewriter is the paper's, so any may stand in."""
+    """How a decoder differs from its paper. The rewriter is ignored, since none is GPT-3.5."""
     if not isinstance(decoder, Detecting):
         return []
     usual = type(decoder)()

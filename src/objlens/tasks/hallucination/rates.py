@@ -27,7 +27,12 @@ def object_maps(job: Artifact, basis: Basis) -> Estimate:
 
 
 def replies(job: Artifact, basis: Basis) -> Estimate:
-    """Also of timing a decoder. Every reply is taken to run to its limit of tokens."""
+    """The estimate for generating replies, or for timing a decoder.
+
+    Every reply is taken to run to its limit of tokens. DoLa, HALC and Woodpecker count as guided
+    decoding does. That is too low for the last two, whose helper models are in neither the hours
+    nor the downloads.
+    """
     if basis.timed:
         return Estimate()
     given, gpu = job.arguments, basis.gpu
@@ -37,7 +42,7 @@ def replies(job: Artifact, basis: Basis) -> Estimate:
     batch, loaded = given.get("batch_size", 1), {source: PARAMETER_BYTES * size}
 
     def passes(count: int, tokens: int) -> float:
-        """Each reads every weight, however few `tokens` it has."""
+        """Seconds for `count` passes. Each reads every weight, however few `tokens` it has."""
         reading = PARAMETER_BYTES * size / (BANDWIDTH * gpu.bandwidth)
         return count * max(gpu.seconds(2 * size * tokens, WIDE, precision, OPERATIONS), reading)
 
@@ -55,7 +60,7 @@ def replies(job: Artifact, basis: Basis) -> Estimate:
 
 
 def parameters(source: str) -> float:
-    """As its name says, like `7b` or `256M`."""
+    """A model's size, read from its name (`7b`, `256M`), or else 7 billion."""
     if found := re.search(r"(?<![\w.])(\d+(?:\.\d+)?)([mb])\b", source.lower()):
         return float(found[1]) * (1e9 if found[2] == "b" else 1e6)
     return USUAL_PARAMETERS

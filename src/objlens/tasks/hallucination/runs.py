@@ -259,7 +259,7 @@ def _coco(study: Study, task: str, name: str) -> tuple[Coco, Mapping[str, Any]]:
 
 
 def _human_captions(name: str, settings: Coco) -> Outside:
-    """They are no part of the data set's own identity, since discovery needs none."""
+    """Human captions are not in the data set's fingerprint, since discovery needs none."""
     if settings.path is None:
         release = official.release(f"coco {settings.split}")
         file = f"annotations{settings.split[-4:]}/captions_{settings.split}.json"

@@ -127,7 +127,7 @@ def _wide(
 
 
 def _noted(table: Table, metric: str, variants: Mapping[str, str], **markup: Any) -> Table:
-    """With its variants' rows marked, and with what is to be said of markup."""
+    """The table, with the rows of small variants marked and a note on any markup."""
     if variants:
         data = table.data.copy()
         forms = ["variant" if name in variants else "" for name in data["decoder"]]

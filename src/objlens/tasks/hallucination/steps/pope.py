@@ -52,7 +52,7 @@ def _asked(shards: Sequence[Path], split: str) -> list[tuple[Row, bool]]:
 
 
 def _auc(replies: Sequence[Path], baseline: Sequence[Path] | None, split: str) -> list[Score]:
-    """Nothing, unless the replies have the odds of yes. Log-odds tie less than probabilities."""
+    """The AUC, if the replies have log-odds of yes, which tie less often than probabilities."""
 
     def odds(asked: list[tuple[Row, bool]]) -> Array:
         return np.array([row["yes_log_odds"] for row, _ in asked])

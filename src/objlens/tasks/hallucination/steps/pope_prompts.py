@@ -1,4 +1,4 @@
-"""POPE's questions, each once: its splits share all those whose answer is yes, and others."""
+"""POPE's questions. A question that several splits share is listed, and so asked, only once."""
 
 from collections import defaultdict
 from collections.abc import Mapping

@@ -86,7 +86,7 @@ def replied(rows: Sequence[Row], replies: Sequence[Reply]) -> list[Row]:
 
 
 def own_seed(seed: int, row: Row) -> int:
-    """The same wherever the prompt stands in a sample, and however its folder is named."""
+    """A prompt's seed, which depends on neither its place in the sample nor its folder's name."""
     key = json.dumps([seed, row["image"].rpartition("/")[2], row.get("question")])
     return int.from_bytes(hashlib.sha256(key.encode()).digest()[:7])
 

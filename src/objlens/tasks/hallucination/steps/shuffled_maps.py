@@ -1,4 +1,4 @@
-"""A control for guidance: a method's maps, each with its cells in a random order."""
+"""A control for guidance: a method's maps, each shifted to a random wrong place."""
 
 from pathlib import Path
 
