@@ -43,7 +43,7 @@ class Match:
 
     @cached_property
     def modules(self) -> frozenset[str]:
-        """The changed ones, behind it or behind its inputs."""
+        """The changed modules that this artifact or its inputs depend on."""
         return frozenset(self.changes.modules).union(*(each.modules for each in self.inputs))
 
     @cached_property
@@ -63,7 +63,7 @@ class Match:
 
     @cached_property
     def contradiction(self) -> Artifact | None:
-        """An input that the new code has made again, with other contents than this came from."""
+        """An input that the new code has remade, with contents that differ from the old input's."""
         for each in self.inputs:
             if each.artifact.path.exists() and not _is_copy(each):
                 return each.artifact
@@ -120,7 +120,7 @@ class Adoption:
         return self._matched[key]
 
     def apply(self, reason: str) -> None:
-        """The old files stay, so older commits and code still find theirs."""
+        """Link each chosen result under its new name. The old name stays, for older commits."""
         for match in self.chosen.values():
             old, new = match.record, recipe(match.artifact)
             entry = {
@@ -150,7 +150,7 @@ class Adoption:
         return Match(artifact, record, found, tuple(inputs))
 
     def _choose(self, artifact: Artifact, matches: list[Match]) -> None:
-        """A result before a checkpoint, either before a bare record, and then the newest."""
+        """Prefer a finished result, then a checkpoint, then a bare record; break ties by newest."""
 
         def rank(match: Match) -> tuple[bool, bool, str]:
             return match.source.exists(), not match.record.is_checkpoint, match.record.time
@@ -170,7 +170,7 @@ class Adoption:
                 self.refused.setdefault(artifact.path, (match, obstacle))
 
     def _choose_inputs(self, match: Match) -> None:
-        """Those that are known only from a drawing's `.json`, or under another name."""
+        """Also adopt the inputs that are known only from a drawing's `.json`, or were renamed."""
         for each in match.inputs:
             path = each.artifact.path
             if not (path in self.chosen or path.exists() or each.artifact.record.exists()):
@@ -183,12 +183,12 @@ class Adoption:
         if harmful := sorted(match.modules & self._harmful):
             return f"it depends on {', '.join(harmful)}"
         if remade := match.contradiction:
-            return f"{remade.path} was made again, and is not what it was made from"
+            return f"{remade.path} (an input) was made again with different contents"
         older = sorted(
             m for m in match.modules & match.code.keys() if match.code[m] != self._last[m]
         )
         if older and not self._older:
-            return f"others come from a later {older[0]} (--older keeps it all the same)"
+            return f"other results come from a later version of {older[0]} (--older keeps it)"
         return None
 
 

@@ -48,7 +48,7 @@ class Artifact:
 
     @property
     def record(self) -> Path:
-        """Where the job says how it ran."""
+        """The path of the `.run.json` file that records how the job ran."""
         return self.path.with_name(f"{self.path.stem}.run.json")
 
     @property
@@ -58,7 +58,7 @@ class Artifact:
 
     @cached_property
     def code(self) -> dict[str, str]:
-        """What stands for the code that can change the output. No code changes a download."""
+        """The versions and hashes of the code behind the output. Empty for a download."""
         return versions.identity(self.step, self.modules) if self.is_stored else {}
 
     @cached_property
@@ -124,7 +124,7 @@ def file_name(name: str) -> str:
 
 
 def describe(value: Any) -> Any:
-    """An argument as JSON, less whatever cannot change a result."""
+    """An argument as JSON, without the fields that cannot change a result."""
     if isinstance(value, _PLAIN):
         return value
     match value:

@@ -14,7 +14,7 @@ POLICIES = ("required", "optional", "never")
 
 @dataclass(frozen=True)
 class Cluster:
-    """The profile explains each."""
+    """The keys are explained in the profile and in docs/cluster.md."""
 
     gpu_policy: str
     gpu_partition: str | None = None

@@ -1,4 +1,4 @@
-"""The published copies under `results/`: none is left looking current when it is not."""
+"""Removes outdated tables and figures from `results/`, and writes `results/metrics.json`."""
 
 import filecmp
 import json
@@ -30,7 +30,7 @@ def outdated(plan: Plan) -> list[Path]:
 
 
 def orphans(plan: Plan, folders: Iterable[str]) -> list[Path]:
-    """The files with a target's name in those of the folders that no study has."""
+    """The published files in those `folders` that belong to no current study."""
     studies = {folder(study) for study in plan.settings.studies.values()}
     return [file for each in sorted({*folders} - studies) for file in _copies(each)]
 
@@ -57,7 +57,7 @@ def published_folders() -> list[str]:
 
 
 def metrics(plan: Plan) -> dict[str, dict[str, dict[str, float]]]:
-    """`{study: {run: {metric: value}}}`, of all that stands behind the current copies."""
+    """`{study: {run: {metric: value}}}`, for the runs behind the current published files."""
     found: dict[str, dict[str, dict[str, float]]] = {}
     shown = {
         (study.name, plan.planned(study, item))
@@ -112,7 +112,7 @@ def _withdraw(copy: Path) -> None:
 
 
 def _update(path: Path, content: Any, wanted: bool) -> None:
-    """An unchanged file is left alone, for DVC's sake."""
+    """Write the file only if its content differs, so that DVC need not hash it again."""
     text = json.dumps(content, indent=1) + "\n"
     if path.read_text(encoding="utf-8") != text if path.exists() else wanted:
         write_text(path, text)
@@ -130,7 +130,7 @@ def _run_name(labels: Mapping[str, Any]) -> str:
 
 
 def _headline(path: Path) -> dict[str, float]:
-    """Without `accuracy/Count` and the like, where there is an overall `accuracy`."""
+    """A job's main scores: `accuracy/Count` is dropped if there is an overall `accuracy`."""
     try:
         scores = {each.name: each.value for each in read_scores(path)}
     except (InputError, ValueError):

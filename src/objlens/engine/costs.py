@@ -31,7 +31,7 @@ class Basis(NamedTuple):
 
 
 class Estimate(NamedTuple):
-    """Of a whole job.
+    """The estimated cost of a whole job.
 
     Attributes:
         seconds: None if it runs no model.

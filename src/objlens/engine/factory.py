@@ -19,7 +19,7 @@ UNHASHED = sys.stdlib_module_names | {"objlens"}
 
 
 def factory_hashes(source: str) -> dict[str, str]:
-    """By module. Libraries are left out, as everywhere, but for a module that `source` names."""
+    """Each module's hash. Installed libraries are skipped, unless `source` itself names one."""
     where, _, function = source.removeprefix(FACTORY).rpartition(":")
     file, folders = _locate(source)
     pending = [] if where.endswith(".py") else [where]
@@ -39,7 +39,7 @@ def factory_hashes(source: str) -> dict[str, str]:
 
 
 def named_files(source: str) -> list[str]:
-    """The files that texts in the factory's own file name, from the study folder or from there."""
+    """Files named by strings in the factory's file, relative to it or to the study folder."""
     file = _locate(source)[0]
     nodes = (node for node in ast.walk(_parse(file)) if isinstance(node, ast.Constant))
     texts = [os.path.expanduser(n.value) for n in nodes if isinstance(n.value, str)]  # noqa: PTH111
@@ -83,7 +83,7 @@ def _specs(name: str, folders: list[str]) -> Iterator[tuple[str, ModuleSpec]]:
 
 
 def _find(name: str, folders: list[str]) -> ModuleSpec | None:
-    """By the last name alone: for a dotted one, Python would want its package imported."""
+    """Find a module by its last name only, since a dotted name would import its package."""
     spec = PathFinder.find_spec(name, folders)
     if spec and not spec.origin:  # a package with no __init__.py
         spec.submodule_search_locations = [str(Path(folder, name)) for folder in folders]

@@ -53,7 +53,7 @@ class Forecast:
         return sum(self.each[job].bytes for job in jobs) / 1e9
 
     def download(self, job: Artifact) -> float:
-        """In gigabytes."""
+        """The gigabytes that the job downloads."""
         if job.step == "download":
             return resolve(job.arguments["download"]).gigabytes
         return self._weights.get(job.name, 0) / 1e9 if _fetches_weights(job) else 0
@@ -86,7 +86,7 @@ class Forecast:
                 yield f"{job.name}: from the model hub, unless its cache has it{size}"
 
     def notes(self) -> Iterator[str]:
-        """What the hours hold, and what they lack."""
+        """Sentences that say what the estimated hours include and leave out."""
         for gpu, count in self.scaled.items():
             yield f"The hours of {count:,} jobs follow the pace of those that finished on {gpu}."
         if (hours := self.hours(self.jobs)) > HOURS_A_YEAR / 10:
@@ -106,7 +106,7 @@ class Forecast:
             yield f"MISSING from the totals, {count} jobs: {why}"
 
     def room(self, results: Path) -> str:
-        """Of the disk that holds that folder, or will."""
+        """A sentence on the free space of the disk that holds, or will hold, `results`."""
         folder = results if results.is_dir() else results.parent
         free, needed = disk_usage(folder).free / 1e9, self.gigabytes(self.jobs)
         short = " THAT IS TOO LITTLE: see `store` and `cache_gb`." if free < needed else ""
@@ -138,7 +138,7 @@ def rounded(number: float) -> str:
 
 
 def _fetches_weights(job: Artifact) -> bool:
-    """For random ones, only a configuration is fetched."""
+    """Whether the job downloads weights. A random model needs only its configuration."""
     pretrained = job.step == "weights" and job.arguments["backbone"].weights == "pretrained"
     return pretrained or job.step == "generator"
 

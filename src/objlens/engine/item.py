@@ -31,13 +31,13 @@ class Drawing:
 
     Attributes:
         function: `TASK.MODULE.FUNCTION`.
-        arguments: As an artifact's.
+        arguments: The same kinds of values as in `Artifact.arguments`.
         measurements: If any, passed too, as the data frame `measurements`.
         off_protocol: Each setting that differs from the one the paper prescribes. These are
             departures too, and the `paper` study refuses them.
         departures: Every other way, known before running, in which it departs from the paper.
         modules: Each `TASK.MODULE` that the function imports by name.
-        papers: Those that it departs from, if not its task's. See `report/papers.py`.
+        papers: The papers it follows, if not its task's paper. See `report/papers.py`.
     """
 
     function: str
@@ -72,7 +72,7 @@ class Drawing:
 
 
 def entries(measurements: Iterable[Measurement]) -> list[dict[str, Any]]:
-    """As a step receives them."""
+    """The measurements in the form that a step receives."""
     return [{"labels": each.labels, "scores": each.scores} for each in measurements]
 
 

@@ -2,6 +2,10 @@
 
 The digest is kept in `data/manifests/`, for git, so that a clone without the data plans the same
 paths. Each file's hash is kept in `.snakemake/`, with the size and times that it was taken at.
+In a read-only study no hash can be kept, so the data may be hashed on every call.
+
+A manifest, `NAME-HASH.json`, holds `dataset`, `path`, the counts `files` and `bytes`, and `sha256`,
+a digest of the files' names and contents.
 """
 
 import hashlib
@@ -95,7 +99,7 @@ def last_hash(file: Path, files: Sequence[Path], label: str) -> str | None:
 
 
 def digest_of(hashed: Mapping[str, str]) -> str:
-    """Of files' hashes by path. Files are named from the deepest folder that holds them all."""
+    """One digest of many files' hashes, with each path relative to their common folder."""
     return digest(sorted((name, hashed[path]) for path, name in _names(hashed)[1].items()))
 
 
@@ -111,7 +115,7 @@ def _names(files: Iterable[Path | str]) -> tuple[str, dict[str, str]]:
 
 
 def _named(files: Sequence[Path], label: str) -> tuple[dict[str, str], Path]:
-    """Those names, and where the files' hashes are kept."""
+    """Each file's relative name, and the path of the cache of their hashes."""
     base, names = _names(files)
     return names, HASHES / f"{_short([os.path.realpath(base), label])}.json"
 
@@ -153,7 +157,7 @@ def sha256(path: Path) -> str:
 
 
 def _with_links(files: Sequence[Path]) -> Sequence[Path]:
-    """With the files that any HDF5 file among them takes its arrays from."""
+    """The files, plus any that an HDF5 file among them takes its arrays from."""
     if len(files) == 1 and os.path.isfile(files[0]):  # noqa: PTH113 (it may have any name)
         with open(files[0], "rb") as file:  # noqa: PTH123
             if file.read(len(HDF5_SIGNATURE)) == HDF5_SIGNATURE:
@@ -163,7 +167,7 @@ def _with_links(files: Sequence[Path]) -> Sequence[Path]:
 
 
 def _linked(file: Path) -> list[Path]:
-    """Named as `file` is, from the study folder or from the root, so that they share a folder."""
+    """The files that `file` links to, as absolute paths only if `file` is absolute."""
     from objlens.store.links import linked_files  # slow, and most plans never come here
 
     found = linked_files(Path(file))

@@ -1,6 +1,6 @@
-"""A job stores nothing if a user's files that it reads are not those of its fingerprint.
+"""Stops a job from storing a result if the user's files changed after the job was planned.
 
-Training overwrites `last.pt` while a job waits for a GPU or runs, and labels are saved again.
+For example, the user's own training may overwrite `last.pt` while the job waits or runs.
 """
 
 import os
@@ -104,7 +104,7 @@ def _changed(watched: Watched, when: str) -> InputError:
 
 
 def _holds(watched: Watched) -> bool | None:
-    """None if it can no longer be read."""
+    """Whether the content is unchanged. None if it cannot be read."""
     try:
         return watched.holds()
     except (InputError, OSError):

@@ -24,7 +24,7 @@ class Leftovers:
         unused: Artifacts and checkpoints, each followed by its record.
         adoptable: How many others are spared because `objlens adopt` could keep them.
         corrected: How many are spared because their corrected versions do not exist yet.
-        unknown: Files that no record vouches for, and so may be the user's.
+        unknown: Files that have no valid record, and so may be the user's.
     """
 
     unused: list[Path]
@@ -34,12 +34,12 @@ class Leftovers:
 
 
 def leftovers(plan: Plan) -> Leftovers:
-    """Raises unless every study can be planned, from data that is here."""
+    """Find what can be pruned. Raises if a study cannot be planned or its data is absent."""
     targets, faults = plan.everything()
     doubts = [f"the study '{name}' cannot be planned: {fault}" for name, fault in faults.items()]
     doubts += [f"{missing}." for missing in manifest.ABSENT[Path.cwd()]]
     if doubts:
-        raise InputError(f"nothing was pruned, since {doubts[0]} Mend that, or remove the study.")
+        raise InputError(f"nothing was pruned, since {doubts[0]} Fix that, or remove the study.")
 
     copies.remove_hollow_folders()
     records, wanted = Records(), lineage(*targets).values()
@@ -89,7 +89,7 @@ def _behind(match: Match) -> Iterator[Path]:
 
 
 def _holder(record: Record) -> Path:
-    """The record of what must stay, for this record to be found."""
+    """The record file to keep so that `record` stays readable: its own, or its drawing's."""
     return record_of(record.drawing) if record.drawing else record.file
 
 

@@ -1,4 +1,7 @@
-"""The files that a study publishes, each drawn into the store first."""
+"""The files that a study publishes.
+
+Each is first drawn into a folder of the store, as `item.SUFFIX`, and then copied under `results/`.
+"""
 
 import re
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""The `*.run.json` records, from which the store's past is read."""
+"""Reads and writes the `*.run.json` records. `steps/record.py` lists their keys."""
 
 import json
 from collections import defaultdict
@@ -38,7 +38,7 @@ class Record:
 
     @cached_property
     def reference(self) -> str:
-        """How it stands in the settings of what was made from it."""
+        """`STEP:FINGERPRINT`, as the artifacts that were made from this one refer to it."""
         return f"{self.content['step']}:{self.stem.rpartition('-')[2]}"
 
     @property

@@ -26,12 +26,12 @@ def uses_gpu(step: str) -> bool:
 
 
 def threads(artifact: Artifact) -> int:
-    """From the job alone, since the number of threads can change a result's last digits."""
+    """The job's threads. They ignore the machine, since they can change a result's last digits."""
     return THREADS if cost(artifact.step).threaded and not _is_small(artifact) else 1
 
 
 def memory_mb(artifact: Artifact, attempt: int, most: int, gpus: bool = True) -> int:
-    """Inputs count once they exist, as they do by the time the job is submitted."""
+    """The memory to request, with room for the inputs that the job reads repeatedly."""
     kind = cost(artifact.step)
     own = kind.small_mb if _is_small(artifact) else kind.mb
     if peak := usage.peak_mb(artifact, gpus):

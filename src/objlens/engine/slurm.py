@@ -20,7 +20,7 @@ FAILED = ("FAILED", "CANCELLED", "TIMEOUT", "OUT_OF_MEMORY", "DEADLINE", "BOOT_F
 UNSETTLED = ("PREEMPTED", "NODE_FAIL", FORGOTTEN)
 # Why Slurm itself sets a job aside, until a person releases it.
 SET_ASIDE = ("launch failed requeued held", "JobHoldMaxRequeue", "DependencyNeverSatisfied")
-# Parts of the reasons for a wait that no other job's end will cure.
+# Fragments of Slurm's reasons for which a job would wait in the queue forever.
 STUCK = (
     *("Held", "held", "Partition", "BadConstraints", "Invalid", "NotAllowed"),
     *("PerJob", "PerNode", "MaxMemPer", "QOSMin", "Minutes"),
@@ -54,7 +54,7 @@ def cancel(job: str, clusters: Collection[str] = ()) -> None:
 
 
 def with_fresh_requests(run_jobs: Callable[[Any, Any], None]) -> Callable[[Any, Any], None]:
-    """For the plugin's method of that name, so that requests follow the jobs that have finished.
+    """Wrap the plugin's `run_jobs`, to work out each job's request anew when it is submitted.
 
     Snakemake sizes a job when its inputs exist, which can be weeks before the queue has room.
     """
@@ -94,7 +94,7 @@ async def check_active_jobs(executor: Any, active: Sequence[Any]) -> AsyncIterat
 
 
 def _has_ended(executor: Any, submitted: Any, state: State) -> bool:
-    """If it has, Snakemake is told how, and retries a failure."""
+    """Whether the job has ended. If so, report its success or failure to Snakemake."""
     job, log = submitted.external_jobid, submitted.aux["slurm_logfile"]
     before, submitted.aux["state"] = submitted.aux.get("state"), state
     if state.name in UNSETTLED and state != before:

@@ -48,7 +48,7 @@ class Job:
 
     @cached_property
     def seconds_left(self) -> float | None:
-        """By its own progress if it is running, or else by finished jobs. None if neither tells."""
+        """Estimated from the job's progress bar, or else from finished jobs. None if unknown."""
         if self.state == "running" and (bar := BAR.search(_last_line(self.artifact) or "")):
             hours, minutes, seconds = map(int, bar.groups("0"))
             return 3600 * hours + 60 * minutes + seconds
@@ -58,7 +58,7 @@ class Job:
 
 @dataclass
 class Status:
-    """Of the given targets; without any, of those in `targets:` and those published before.
+    """The state of the given targets, or else of those in `targets:` and in `results/`.
 
     Attributes:
         planned: Each target's artifact.
@@ -98,13 +98,13 @@ class Status:
 
     @cached_property
     def adoption(self) -> Adoption:
-        """Over all studies, as `objlens adopt` takes them."""
+        """What `objlens adopt` would keep, across all studies."""
         has_others = any(record.file not in self._in_use for record in self._records.all)
         return Adoption(self.plan.everything()[0] if has_others else (), self._records)
 
     @property
     def outdated(self) -> list[Path]:
-        """In any study, or in the folder of one that `params.yaml` no longer has."""
+        """The outdated published files of every study, including removed studies."""
         return [*copies.outdated(self.plan), *copies.orphans(self.plan, copies.published_folders())]
 
     @property

@@ -22,7 +22,7 @@ class Task:
         measurements: Those runs, for a study that has the section.
         items: Its tables and figures.
         paper: The one that they follow, as a key of `report.papers.PAPERS`.
-        contests: Who meets whom in those runs, each a `tasks.shared.contests.Contest`. The
+        contests: Which models are compared, each a `tasks.shared.contests.Contest`. The
             findings, the scorecard and `differences.csv` are judged from these.
         costs: What each of its steps takes. One that runs on the submitting host needs no entry.
         page: Further arguments of the step that writes the page.

@@ -1,4 +1,4 @@
-"""What finished jobs took, by their records, and so what later ones will."""
+"""Predicts a job's time and memory from the records of finished jobs."""
 
 import hashlib
 import json
@@ -67,7 +67,7 @@ def size(job: Artifact) -> Size | None:
 
 
 def expected(job: Artifact, on_gpu: bool | None = None) -> Expected | None:
-    """From jobs of its kind; or else from others of its step, by their counted arithmetic."""
+    """Predict the time from jobs of the same models, or else scale other models' by FLOPs."""
     past = [each for each in _past(job.step, on_gpu) if each.seconds is not None]
     if not past or not (own := size(job)):
         return None
@@ -86,7 +86,7 @@ def expected(job: Artifact, on_gpu: bool | None = None) -> Expected | None:
 
 
 def peak_mb(job: Artifact, on_gpu: bool) -> float | None:
-    """The most that a job of its kind, and not much smaller, has held."""
+    """The largest peak memory among jobs of the same models and at least half the size."""
     if not (past := _past(job.step, on_gpu)) or not (own := size(job)):
         return None
     alike = (each for each in past if each.size.kind == own.kind)
@@ -102,7 +102,7 @@ def _share(done: Size, own: Size) -> float | None:
 
 
 def _past(step: str, on_gpu: bool | None) -> list[Usage]:
-    """Of the hardware that last ran the step: among GPUs, among CPUs, or with None among both."""
+    """The step's jobs on its latest hardware. `on_gpu` limits the search to GPUs or CPUs."""
     folder = Path(STORE, step).absolute()
     found = _folder(folder, folder.stat().st_mtime_ns) if folder.is_dir() else []
     if on_gpu is not None and cost(step).gpu:

@@ -1,4 +1,4 @@
-"""What stands for the code in a fingerprint.
+"""How the code enters a fingerprint.
 
 Code as we ship it counts by the declared versions of the step and of its kinds, so a refactoring
 costs users nothing. A module that differs from `shipped.json` counts by its content.
@@ -44,7 +44,7 @@ def identity(step: str, kinds: tuple[str, ...]) -> dict[str, str]:
 
 
 def units(step: str, kinds: Iterable[str]) -> list[str]:
-    """The names that versions go by. They leave out subfolders, so a module is free to move."""
+    """The names under which versions are kept. They omit subfolders, so a module may move."""
     parts = (kind.split(".") for kind in kinds)
     return [f"steps.{step}", *(f"{each[1]}.{each[-1]}" for each in parts)]
 

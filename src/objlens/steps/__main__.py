@@ -38,10 +38,10 @@ FORCED = "OBJLENS_FORCED"
 def make(
     artifact: Artifact, again: bool = False, device: AbstractContextManager[None] | None = None
 ) -> None:
-    """Make the artifact, unless it exists, as it may once another job has let go of it.
+    """Make the artifact unless it exists. Another job may make it while this one waits.
 
     Args:
-        again: Make it even so.
+        again: Make it even if it exists.
         device: Entered only when there is work to do.
     """
     with locks.writing(artifact.path, artifact.checkpoint.parent):

@@ -63,7 +63,7 @@ def run(
 
 
 def _remarks(runs: Mapping[str, Any]) -> list[str]:
-    """Each after the readable part of its artifact's name."""
+    """The remarks in the runs' records, each prefixed with its artifact's name."""
     said = (
         f"{Path(name).name.rpartition('-')[0]}: {remark}"
         for name, run in runs.items()

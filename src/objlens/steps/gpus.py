@@ -35,7 +35,7 @@ def local_gpus() -> list[str]:
 
 
 def check_before_run() -> None:
-    """Stop if this machine has a GPU that torch cannot use. Snakemake itself is spared torch."""
+    """Stop if torch cannot use this machine's GPU. Only a subprocess imports torch."""
     if shutil.which("nvidia-smi"):
         probe = subprocess.run([sys.executable, "-c", PROBE], stdout=subprocess.PIPE, text=True)
         _refuse(probe.stdout.strip())

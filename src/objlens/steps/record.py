@@ -1,9 +1,18 @@
 """The record beside each artifact: what made it, when, with which versions, on what hardware.
 
-`step`, `settings` and `code` are what its fingerprint hashes. `adopted`, if present, lists each
-time that `objlens adopt` carried it across a change of code: see `objlens.engine.adopt`.
-`remarks`, if present, are the sentences that the step returned, for all that is drawn from it.
-`engine.usage` reads `seconds`, `resumed`, `peak_mb` and `work`.
+| Key | Holds |
+|---|---|
+| `step`, `settings`, `code` | What the fingerprint hashes. `engine.versions` explains `code` |
+| `time` | When the artifact was made or last adopted, in UTC |
+| `seconds`, `versions`, `hardware` | How long the job took, with which libraries, and on what |
+| `peak_mb`, `work` | The job's peak memory and size, from which `engine.usage` predicts others |
+| `resumed` | Whether the job continued from a checkpoint |
+| `weights` | The source and hub commit of each pretrained model |
+| `checksums` | `SIZE:CRC32C` for each file of a folder, or under `.` for a single file |
+| `remarks` | Optional: what the step left out. Tables and figures repeat these sentences |
+| `adopted` | Optional: one entry each time `objlens adopt` kept it. See `engine.adopt` |
+
+A checkpoint's record has only the first two rows. Old records may lack `time` and `checksums`.
 """
 
 import json
@@ -24,7 +33,7 @@ LIBRARIES = ("torch", "timm", "transformers", "numpy", "scipy", "PIL", "h5py", "
 
 
 def write_start(artifact: Artifact) -> None:
-    """Say what a checkpoint belongs to. One that exists keeps its record."""
+    """Record which job a checkpoint belongs to, unless it exists and has a record already."""
     if not (artifact.checkpoint.exists() and record_of(artifact.checkpoint).exists()):
         save_record(artifact.checkpoint, recipe(artifact))
 
@@ -62,7 +71,7 @@ def write_record(
 
 
 def _peak_mb() -> int:
-    """Of this process, and of the largest of its workers, which share most of theirs."""
+    """This process's peak memory plus its largest worker's. Workers share most of their memory."""
     whose = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
     unit = 1 if sys.platform == "darwin" else 1024
     return round(sum(resource.getrusage(each).ru_maxrss for each in whose) * unit / 1e6)

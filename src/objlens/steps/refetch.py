@@ -21,7 +21,7 @@ STEPS = ("weights", "generator")
 
 
 def restore(inputs: Iterable[str]) -> None:
-    """Make good the receipts among `inputs`, or end the process."""
+    """Download again any lost files of the models among `inputs`. Exit if that fails."""
     folders = {Path("data", step) for step in STEPS}
     receipts = [path for path in map(Path, sorted({*inputs})) if path.parent in folders]
     lost = [path for path in receipts if path.exists() and fetched.missing(path) != []]

@@ -8,10 +8,10 @@ BUDGET = "cache_gb"
 
 
 class Budgeted(PosixPath):
-    """A recipe's own paths go out of date when data moves or results are adopted. These do not.
+    """A path with its step's current arguments. Those stored in a recipe may name moved files.
 
     Attributes:
-        arguments: Of its step, less the budget, as they are planned now.
+        arguments: The step's arguments as they are planned now, without the budget.
     """
 
     arguments: dict[str, Any]

@@ -1,4 +1,7 @@
-"""Which files of the hub's cache stand behind a receipt. Scratch disks purge that cache."""
+"""Notes which files in the hub's cache belong to each model, so that a purge can be detected.
+
+A receipt is the small file in `data/` which says that a model was downloaded, and at which commit.
+"""
 
 import json
 from contextlib import suppress
@@ -34,7 +37,7 @@ def missing(receipt: Path) -> list[Path] | None:
 
 
 def pinned(model: Model, receipt: Path) -> Model:
-    """At the receipt's commit. A branch may have moved since, and the fingerprint would not say."""
+    """The model at the receipt's commit, since its branch may have moved on the hub."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         if commit := json.loads(receipt.read_bytes())["commit"]:
             return replace(model, revision=commit)

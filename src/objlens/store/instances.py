@@ -25,7 +25,7 @@ class Annotated(NamedTuple):
 
 
 def annotation(mask: NDArray[np.bool_], score: float) -> dict[str, Any]:
-    """Of a (height, width) mask. Its `bbox` is the mask's own, as in COCO."""
+    """The COCO annotation of a (height, width) mask. Its `bbox` encloses the mask."""
     coded = rle.encode(np.asfortranarray(mask).view(np.uint8))
     return {
         "category_id": 1,

@@ -64,7 +64,7 @@ def is_broken_zip(path: Path) -> bool:
 
 
 def vouch(path: Path, found: dict[str, str]) -> None:
-    """For the job that made `path` and has just read its checksums: spare the next jobs that."""
+    """Note the checksums of a new artifact, so that later jobs need not reread large files."""
     if path.suffix == ".h5":
         write_if_allowed(MADE_HERE / tag(path), found["."])
     for name, checksum in found.items():
@@ -83,7 +83,7 @@ def _shared_checksum(file: Path, accepted: set[str]) -> str:
         checksum, *about = said.split()[:3] or [""]
         if about == state:
             recent = time.time() - (VERIFIED / tag(file)).stat().st_mtime < TRUSTED_SECONDS
-            # Of damage only news counts, since a repair may have kept the file's size and time.
+            # An old note of damage is not trusted: a repair may keep the file's size and time.
             if said != before or (recent and checksum in accepted):
                 return checksum
         _write(note, checksum := _checksum(file), state)
@@ -92,7 +92,7 @@ def _shared_checksum(file: Path, accepted: set[str]) -> str:
 
 @contextmanager
 def _note(file: Path) -> Iterator[IO[bytes]]:
-    """What the last job found, once no other job is looking.
+    """Lock and open the note that holds the checksum which the last job found.
 
     The note is its own lock, because NFS refreshes a node's view of a file when that locks it.
     """

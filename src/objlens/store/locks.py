@@ -1,8 +1,10 @@
-"""One writer for each artifact, across the nodes of a cluster, and no litter from dead ones.
+"""Locks that allow one writer for each artifact, and the cleanup of killed writers' files.
 
 These are POSIX record locks. Unlike `flock`, they reach other nodes on NFS, Lustre and GPFS alike,
 and a job's forked workers do not keep them. The system drops one when its process dies, however it
 dies. It also drops it when that process closes the file, so a holder must not look at its own lock.
+
+These locks replace Snakemake's lock on the whole folder, and its deletion of a job's outputs.
 """
 
 import errno
@@ -27,7 +29,7 @@ QUIET_SECONDS = 600
 
 @contextmanager
 def writing(path: Path, *folders: Path) -> Iterator[None]:
-    """Wait to be the only writer of `path`, and clear what dead ones left by it or in `folders`."""
+    """Lock `path`, then delete its leftover partial files, beside it and in `folders`."""
     with open_lock(tag(path)) as file:
         try:
             if not take(file):

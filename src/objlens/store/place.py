@@ -33,7 +33,7 @@ def folder(setting: str | None) -> Path:
             return now
         if disk.is_relative_to(now):
             raise InputError(f"store: {disk} lies inside the results. Name a folder outside them.")
-    # A folder to a checkout: two that shared one would withdraw and delete each other's files.
+    # Each checkout gets its own folder. Two that shared one would delete each other's files.
     own = f"{Path.cwd().name}-{hashlib.sha256(bytes(Path.cwd())).hexdigest()[:8]}"
     return disk / own if disk else now
 
@@ -46,7 +46,7 @@ def attach(setting: str | None) -> None:
 
 
 def require_own() -> None:
-    """A copied study's link leads to the original's results, which each would withdraw or prune."""
+    """Refuse a copied study folder whose `results` still links to the original's results."""
     noted = _owner_file(RESULTS.resolve())
     if RESULTS.is_symlink() and noted.is_file():
         other = Path(os.fsdecode(noted.read_bytes()))

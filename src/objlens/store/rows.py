@@ -1,4 +1,4 @@
-"""Rows of arrays that are too large to hold."""
+"""Reads rows of arrays that are too large for memory."""
 
 import os
 import weakref
@@ -100,7 +100,7 @@ class StoredRows(Rows):
 
     @contextmanager
     def staged(self, runs: Sequence[range]) -> Iterator[Self]:
-        """The same rows. Those of `runs`, which ascend, come from this node's disk if they can."""
+        """A view that reads `runs` (ascending) from a copy on this node's disk, if possible."""
 
         def write(file: BinaryIO) -> None:
             for block in self.blocks(runs):

@@ -26,7 +26,7 @@ def read_curve(path: Path, kind: str) -> dict[str, NDArray[Any]]:
 
 
 def read_weights(path: Path, kind: str, prefix: str = "") -> dict[str, NDArray[Any]]:
-    """The weights whose names start with `prefix`, less that."""
+    """The weights whose names start with `prefix`, with the prefix removed."""
     with hdf5.read(path, kind) as file:
         weights = file["weights"].items()
         return {key.removeprefix(prefix): w[...] for key, w in weights if key.startswith(prefix)}

@@ -25,7 +25,7 @@ class Score:
 
     @property
     def name(self) -> str:
-        """Unlike any other in its file."""
+        """The score's name, which is unique within its file."""
         return self.metric
 
 

@@ -44,7 +44,7 @@ def file_system(path: Path) -> str | None:
 
 
 def is_shared(path: Path) -> bool:
-    """Whether it lies on a network disk, or on any other than that of the folder named."""
+    """Whether `path` is on a network disk, or on another disk than `OBJLENS_STAGE`."""
     chosen = os.environ.get(STAGE)
     if chosen and chosen != "off":
         with suppress(OSError):
