@@ -1,10 +1,14 @@
-"""Binding: the chance that two places on one object are more alike than a pair that leaves it.
+"""Binding: whether two places on one object are more alike than one on it and one off it.
 
 Near places are alike in any model, and tend to share an object, so position alone would win. Two
-things prevent that. A pair meets only pairs that lie as far apart, both across and down. And what
-many images have in common is taken away: from each place its mean token, and then from each pair
-of places their mean likeness. Nothing is then left of a code of position, even one that each image
-scales or turns in its own way.
+things prevent that. A pair is compared only with pairs that lie as far apart, both across and down.
+And what many images have in common is subtracted: from each place its mean token, and then from
+each pair of places their mean likeness. That removes any encoding of position, even one that each
+image scales or rotates in its own way.
+
+The score is computed for each image, and then averaged. Crowds, overlaps and unlabelled pixels are
+left out. Because of the means, an image's value depends a little on the other images, and scores
+fall on fewer than `REFERENCE_IMAGES`: DINOv2-S loses about 2 points on sets of 8, and 5 on 4.
 """
 
 import numpy as np
@@ -20,8 +24,8 @@ from objlens.quick.places import likeness, samples
 # The first images give those means. They wait until the means are known, and are then scored too.
 REFERENCE_IMAGES = 32
 FEWEST_IMAGES = 4  # with fewer, an image is mostly its own mean
-PURITY = 0.75  # of a place must have one label; a place on an outline is on neither side
-LEVELS = 512  # to which likeness is rounded, so that pairs are counted and need no sorting
+PURITY = 0.75  # the share of a place that must have one label for the place to count
+LEVELS = 512  # likeness is rounded to this many levels, so pairs are counted and not sorted
 
 
 class Binding:
@@ -71,7 +75,7 @@ def pure(points: Tensor) -> Tensor:
 
 
 def binding(alike: Tensor, objects: Tensor, classes: Tensor) -> Tensor:
-    """(batch, 2) percentages: overall, and with only another object of the class to leave for.
+    """(batch, 2) percentages: `binding`, and then `binding_in_class`.
 
     An image that has no two pairs to compare gets NaN.
 
@@ -103,7 +107,9 @@ def binding(alike: Tensor, objects: Tensor, classes: Tensor) -> Tensor:
 
 
 def _wins(within: Tensor, leaving: Tensor) -> Tensor:
-    """Over the pairs within, the mean share of their rivals that they beat. A tie is half a win.
+    """How often a pair within an object is more alike than a leaving pair at the same offset.
+
+    A tie is half a win.
 
     Args:
         within, leaving: (batch, offsets, levels) counts of pairs.

@@ -3,6 +3,7 @@
 The first images fill a memory with tokens and their places' shares of each class. A place of a
 later image mixes the shares of its nearest tokens in it. Unlike Hummingbird's, the memory is small,
 has no augmented views, and comes from the same data set; so the figures are lower than published.
+Hummingbird's holds up to ten million tokens of a separate training set, at about 500 pixels.
 """
 
 import numpy as np

@@ -150,7 +150,7 @@ def _waves(values: Tensor) -> Tensor:
 
 
 def _whole_patches(size: int, patch: int | None) -> int:
-    """Otherwise the last pixels would be dropped, and the map would lie askew on the image."""
+    """Round to whole patches, or the last pixels are dropped and the map misfits the image."""
     return max(round(size / patch), 1) * patch if patch else size
 
 

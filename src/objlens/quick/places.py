@@ -10,7 +10,7 @@ from torch.nn.functional import interpolate, normalize
 from objlens.datasets.masks.truth import IGNORED, Labels, resized
 
 SAMPLES = 5  # along each side of a place
-# What is left of a token after a mean is taken away, as a share of it, below which it is rounding.
+# If subtracting the means leaves less than this share of a token, the rest is rounding error.
 ROUNDING = 1e-4
 
 

@@ -53,7 +53,10 @@ def score(
     precision: str = "float32",
     batch_size: int | None = None,
 ) -> Scores:
-    """Those of `settings.scores` that the annotations allow. `precision` is the model's alone."""
+    """Take those of `settings.scores` that the annotations allow.
+
+    `precision` applies only to the model. The scores are computed in float32.
+    """
     names, grid = annotated.sample(settings.images), settings.grid
     wanted = {*settings.scores} & {*annotated.scores}
     count = settings.segments or annotated.segments
@@ -127,7 +130,7 @@ class _Layer:
 
 
 def _shares(masks: Tensor) -> Tensor:
-    """An image's masks with a negative value are logits."""
+    """Apply a softmax to the masks of any image that has a negative value, as they are logits."""
     return masks.softmax(1).where((masks < 0).any((1, 2, 3), keepdim=True), masks)
 
 

@@ -1,6 +1,7 @@
 """A model's segments and its one box, and their scores against the true masks and boxes.
 
-The rules are plain on purpose, and the same for every model: they measure it, and are no method.
+The rules are simple on purpose, and the same for every model. They are meant to measure a model,
+not to find objects as well as possible.
 """
 
 import math

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-# A ceiling reads the truth, and so is no one's rival.
+# A ceiling is given the true properties of objects, so no model is judged against it.
 Role = Literal["model", "baseline", "ceiling"]
 
 
@@ -20,8 +20,10 @@ class Measure:
             its own, and its group, if any, fills the braces of `title`.
         meaning: A sentence or two for someone who has not read the manual.
         lowest: Whether lower is better.
-        net: Whether a lead must exceed that of the leader's own baseline over the other's.
-        fault: Another metric, a share of the images, and what to say of a model if it is most.
+        net: Whether a lead counts only if it exceeds the gap between the two models' own
+            baselines. A probe's baseline, for one, rises with the number of tokens.
+        fault: The name of another metric, which is a percentage of the images, and the remark
+            that a model gets if that metric reaches 50.
     """
 
     metric: str
@@ -34,7 +36,7 @@ class Measure:
 
 @dataclass(frozen=True)
 class Data:
-    """The images that all entrants meet.
+    """The images on which all entrants are scored.
 
     Attributes:
         noun: What they are, in the plural.

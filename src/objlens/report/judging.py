@@ -74,7 +74,7 @@ def judge(question: str, data: Data, measures: Sequence[Measure], entrants: Fiel
 
 
 def _entries(metric: str, measure: Measure, entrants: Field) -> list[_Entry]:
-    """Those with a value. Only those that met the very same images keep their tallies."""
+    """The entrants that have this metric. Tallies are kept only if they are of the same images."""
     every = (run.per_image.images for runs in entrants.values() for run in runs)
     images, entries = list(next(filter(None, every), ())), []
     for entrant, runs in entrants.items():
@@ -142,7 +142,10 @@ def _standing(
 
 
 def _interval(entry: _Entry, images: int | None) -> Interval | None:
-    """Of its own score. Without tallies: the stored interval, or that over seeds if wider."""
+    """The interval of an entrant's own score: Wilson's for hits and misses, else the bootstrap's.
+
+    Without tallies it is the stored interval, or the interval over seeds if that is wider.
+    """
     if len(entry.tallies) == 1 and entry.tallies[0].is_share:
         return entry.tallies[0].interval()
     if images and entry.draws is not None:

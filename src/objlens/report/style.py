@@ -9,7 +9,7 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
 # Object-centric models are warm and the others cool. Within either group no marker repeats, and
-# figures fill only the former's, so that all stay distinct in grey.
+# only object-centric models' markers are filled, so that all stay distinct in grey.
 MODELS = {
     "DINOv2": ("#1f4fa8", "o"),
     "MAE": ("#12a4cc", "s"),

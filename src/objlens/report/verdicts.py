@@ -15,7 +15,7 @@ from objlens.report.contest import Data, Entrant
 
 FORMAT_VERSION = 1
 FILE = "verdicts.json"
-# With fewer, resampling them says too little of what other images would give.
+# Resampling fewer images says too little about what other images would give.
 FEWEST_IMAGES = 20
 
 
@@ -60,7 +60,7 @@ class Lead:
     """A model's score less that of `other`, with the 95% interval of that difference.
 
     Attributes:
-        head_start: The same difference between their own baselines, where it must be exceeded.
+        head_start: The difference between their own baselines, if a lead must exceed that.
     """
 
     other: str
@@ -89,12 +89,12 @@ class Standing:
 
     @property
     def margin(self) -> Lead | None:
-        """The same among the baselines."""
+        """The comparison with a baseline that decides whether it beats them all."""
         return _deciding(self.over_baselines)
 
     @property
     def is_ahead(self) -> bool:
-        """Of every other model."""
+        """Whether it is ahead of every other model."""
         return self.lead is not None and self.lead.outcome == Outcome.AHEAD
 
 

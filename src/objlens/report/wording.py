@@ -37,7 +37,7 @@ HEAD_START = "their baselines alone differ by"
 
 
 def shown_end(end: float) -> float:
-    """An end of a gap's interval, to one decimal. It is never rounded to zero, which decides."""
+    """An end of a gap's interval, to one decimal. It never rounds to zero: its sign decides."""
     return math.copysign(max(abs(round(end, 1)), 0.1), end) if end else 0.0
 
 

@@ -132,7 +132,7 @@ def _run_lengths(outline: dict[str, Any], width: int, height: int) -> NDArray[np
     if isinstance(counts, str):
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             pixels = mask.decode({"size": [height, width], "counts": counts})
-        # pycocotools leaves what short runs do not reach as it found it in memory.
+        # If the runs are too short, pycocotools leaves the other pixels uninitialised.
         if mask.encode(pixels)["counts"].decode() != counts:
             raise ValueError("its runs do not add up to the image")
         return np.ascontiguousarray(pixels, bool)

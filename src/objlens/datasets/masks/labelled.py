@@ -33,7 +33,7 @@ class Labelled:
 
     def annotated(self, segments: int = Annotated.segments) -> Annotated:
         scores = tuple(each for each in METRICS if self.classes or each != "classes")
-        # A folder's time tells of labels that are added.
+        # The folders are listed too, since their modification times reveal added labels.
         files = [*self.files(), *{file.parent for file in self.objects.values()}]
         return Annotated(list(self.objects), self.read, scores, files, segments)
 
@@ -63,7 +63,7 @@ class Labelled:
     def _labels(
         self, file: Path, name: str, size: tuple[int, int]
     ) -> tuple[np.ndarray, np.ndarray]:
-        """At the image's size. Labels of a turned or cropped image would miss in silence."""
+        """At the image's size. Another aspect ratio is refused: the labels would be misplaced."""
         labels, void = read_true_labels(file)
         rows, columns = labels.shape
         if abs(columns * size[1] - rows * size[0]) > max(size):

@@ -50,7 +50,7 @@ def write(settings: OwnBoxes, root: Path, out: Path) -> None:
 
 
 def check_size(file: Path, size: tuple[int, int], annotated: Iterable[Any], upright: bool) -> None:
-    """Labels drawn on a turned or resized image would miss in silence."""
+    """Refuse a size other than the annotated one, since the labels would be misplaced unnoticed."""
     stated = [str(side).strip().removesuffix(".0") for side in annotated]
     if all(side.isdecimal() and int(side) for side in stated) and stated != [*map(str, size)]:
         raise InputError(

@@ -75,7 +75,7 @@ def write_questions(settings: OwnQuestions, images: ImageSet, out: Path) -> None
             f"{path}: no test question has an answer that a training question has, and a head "
             "chooses among those. Use short answers that recur, or more images."
         )
-    # The learning curve decides nothing, so test questions may draw it for want of others.
+    # Without validation questions the learning curve uses test questions. It selects nothing.
     parts = {("train",): train, ("val",): val, ("test",) if val else ("val", "test"): seen}
 
     answer, category = ({key: i for i, key in enumerate(names)} for names in (answers, categories))

@@ -26,7 +26,7 @@ class Instances(NamedTuple):
 
 
 class ImageIds:
-    """File names by id. The very id wins; otherwise 7, 7.0, "7" and "007" are one."""
+    """File names by id. An exact match wins; otherwise 7, 7.0, "7" and "007" are the same id."""
 
     def __init__(self, images: Iterable[Record], path: Path) -> None:
         self._path, self._exact = path, {each["id"]: each["file_name"] for each in images}
@@ -103,7 +103,7 @@ def as_instances(content: Any, path: Path) -> Instances:
 
 
 def box_of(item: Record, what: str) -> list[float]:
-    """x, y, width and height. A `ValueError` names `what` has none."""
+    """x, y, width and height. Otherwise a `ValueError`, which calls the item `what`."""
     given = item["bbox"]
     try:
         box = [float(each) for each in given if type(each) is not bool]
@@ -133,7 +133,7 @@ def _flag(value: Any) -> bool:
 
 
 def _class(value: Any, path: Path) -> str | None:
-    """Boxes are scored without classes, so one that is no id is only no class."""
+    """None for an invalid category id. That is no error, as boxes are scored without classes."""
     try:
         return identifier(value, path)
     except InputError:

@@ -101,7 +101,7 @@ def write(settings: VqaV2, root: Path, out: Path) -> None:
 
 
 def write_questions(root: Path, images: ImageSet, out: Path) -> None:
-    """Store the kept questions about `images`, an image's together. `val` starts `test`."""
+    """Store the kept questions about `images`, by image. `val` is the start of `test`."""
     rows = {name.rpartition("/")[2]: row for row, name in enumerate(images.names())}
     train, test = (
         [each for each in read_questions(find_split(root, name)) if each.image in rows]

@@ -15,7 +15,7 @@ from objlens.report.page.terms import Terms
 from objlens.report.papers import PAPERS, Paper
 from objlens.report.verdicts import Verdict
 
-FINDINGS = "Findings"  # an item of this part is only offered as files, since its plots stand there
+FINDINGS = "Findings"  # the page draws these plots itself, so their items are only downloads
 SCORECARD = "Scorecard"
 NAMED = 4  # models or data sets in a sentence. More are counted
 TEMPLATES = jinja2.Environment(

@@ -29,12 +29,12 @@ class Finding:
     """One score on one data set.
 
     Attributes:
-        meaning: Less the sentences that an earlier finding has.
+        meaning: What the score means, without sentences that an earlier finding already shows.
         remarks: How the models fare against the baselines, whatever else is known of an entrant,
             and why any model has no such score.
         gap: The difference that the sentence judges, if it has an interval.
-        zero: Where on that bar's own axis there would be none.
-        head_start: Where on it the gap between their own baselines lies, if that counts.
+        zero: The position of a gap of zero on that bar's own axis.
+        head_start: Where on that axis the gap between their own baselines lies, if that counts.
     """
 
     question: str

@@ -26,7 +26,7 @@ FORMS = {
 
 @dataclass(frozen=True)
 class Download:
-    """`address` holds the very bytes that `command` publishes. It is empty if they are too many."""
+    """`address` embeds the file that `command` makes. It is empty if the page has no room."""
 
     name: str
     form: str

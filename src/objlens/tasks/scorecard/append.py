@@ -25,7 +25,7 @@ def add_study(
 ) -> str:
     """Return its name. The file changes only if `check` accepts the draft of it, under that name.
 
-    A study that is there stays. An editor takes no lock, so if the file is saved while `check`
+    No study is ever replaced. An editor takes no lock, so if the file is saved while `check`
     runs, the study is added anew to what was saved.
     """
     with locks.writing(params.resolve()):

@@ -32,8 +32,8 @@ class Candidate:
         is_map: Whether they form a map of the image.
         is_quick: Whether it has the quick scores, from such a map or from masks of its own.
         has_tokens: Whether a probe or a VQA head can read it.
-        is_file: Whether they lie in a file, which has none for generated images.
-        checkpoints: The pattern of files that it is the last of.
+        is_file: Whether its tokens come from a file of features, which lacks generated images.
+        checkpoints: The pattern of checkpoint files, if the model is the last of such a run.
     """
 
     name: str
@@ -53,7 +53,7 @@ class Comparison:
     """Each score runs on the given data sets that can have it, or else on generated sprites.
 
     Attributes:
-        given: The settings of each of those.
+        given: The settings of each data set that the user gave, by name.
     """
 
     candidates: Sequence[Candidate]

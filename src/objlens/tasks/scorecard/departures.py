@@ -1,4 +1,4 @@
-"""The scorecard departs from the papers as the tables of its scores do."""
+"""The scorecard's departures from the papers, gathered from the tables of its scores."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -25,7 +25,7 @@ from objlens.report.verdicts import read_verdicts
 from objlens.store import hdf5
 from objlens.store.scores import read_per_image
 
-# The first that was scored decides. Instance mBO is what the pictures of segments show.
+# Images are ranked by the first of these that was scored. Instance mBO suits the pictures best.
 METRICS = ("mbo_i", "binding", "class_miou", "corloc")
 LISTED, SHOWN, SIDE = 5, 3, 224
 TINT = 140  # of 255

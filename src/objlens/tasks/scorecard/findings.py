@@ -1,4 +1,4 @@
-"""What the quick scores mean, and who meets whom in them."""
+"""What the quick scores mean, and which models and baselines are compared in them."""
 
 from collections.abc import Iterator
 

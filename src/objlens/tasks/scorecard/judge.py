@@ -44,7 +44,10 @@ def differences(contests: Contests, measurements: pd.DataFrame | None = None) ->
 
 
 def per_image(contests: Contests) -> Rows:
-    """Each image's score, as a mean over seeds. An image without one has no row."""
+    """Each image's score, as a mean over seeds. An image without one has no row.
+
+    A score that pools questions, objects or pixels is not the mean of these rows.
+    """
     parts = {}  # a baseline may take part in several contests
     for contest in contests:
         field, dataset = _field(contest), contest["data"].name

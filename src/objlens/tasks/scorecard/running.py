@@ -54,7 +54,7 @@ def run(name: str) -> Iterator[str]:
 
 
 def _snakemake(paths: Iterable[str], wanted: list[str]) -> None:
-    """It looks for a stored path among the `wanted` targets, and so plans no other study."""
+    """Make `paths`. Snakemake is told the `wanted` report, so that it plans no other study."""
     command = [sys.executable, "-m", "snakemake", "--", *paths]
     environment = os.environ | {REQUESTED: json.dumps(wanted[-1:])}
     if subprocess.run(command, stdout=sys.__stderr__, env=environment, check=False).returncode:

@@ -63,7 +63,7 @@ def survey(given: str, catalogue: Catalogue, request: Request) -> Candidate:
     if isinstance(model, BackboneModel):
         return _of_backbone(candidate, model, backbones[model.backbone], request)
     if isinstance(model, Trained):
-        print(f"{name} is first trained as params.yaml says, for long.", file=sys.stderr)
+        print(f"{name} is first trained as params.yaml says, which is slow.", file=sys.stderr)
     return replace(candidate, is_quick=has_masks(model))
 
 
@@ -103,7 +103,10 @@ def _shaped(candidate: Candidate, shape: Shape, where: str = "") -> Candidate:
 
 
 def _entry(source: str) -> dict[str, Any]:
-    """Without its `files`, a factory's old results would pass for those of its new weights."""
+    """The entry under `backbones:`. A factory's lists the files that the factory's code names.
+
+    Without those `files`, old results would be reused after its weights change.
+    """
     if not source.startswith(FACTORY):
         return (
             checkpoint_entry(source) if Path(source).expanduser().is_file() else {"source": source}
@@ -118,7 +121,7 @@ def _entry(source: str) -> dict[str, Any]:
 
 
 def _model(name: str, backbone: Backbone, request: Request) -> VitModel | EncoderModel:
-    """A ViT if its attention can be read. Any fault of its own comes up again in the check."""
+    """A `vit` if its attention can be read, else an `encoder`. The later check reports faults."""
     size = request.image_size
     try:
         vit = load_vit(backbone)

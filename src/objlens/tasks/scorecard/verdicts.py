@@ -58,7 +58,7 @@ def _contests(study: Study, sections: Collection[str] | None) -> list[Contest]:
 
 
 def _arguments(contest: Contest, models: Sequence[str]) -> dict[str, Any]:
-    """What a score was made from is read if it is there, and is never made again for this."""
+    """The outputs behind a score are read if they are stored. A verdict never recomputes them."""
 
     def source(scores: Artifact) -> Outside:
         if not contest.per_image:
