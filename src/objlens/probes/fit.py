@@ -25,7 +25,7 @@ from objlens.training import shuffled
 
 SEED = 0
 
-# Scores, and by their names what each test image adds to them.
+# The scores, and each test image's contribution to each score, by the score's name.
 Probed = tuple[list[Score], dict[str, Tally]]
 
 
@@ -83,7 +83,10 @@ def probe_scores(
 
 
 def _fit(probe: Probe, train: Examples, settings: ProbeTraining, device: torch.device) -> None:
-    """Adam, with the rate halved after each third of the steps. The last weights are kept."""
+    """Adam, with the rate halved after each third of the steps. The last weights are kept.
+
+    The schedule is that of the paper's code base.
+    """
     optimiser = torch.optim.Adam(probe.parameters(), fused=True)
     batches = shuffled(range(len(train.rows)), settings.batch_size, SEED)
     for step, chosen in zip(progress("probing", range(settings.steps)), batches, strict=False):
@@ -97,7 +100,10 @@ def _fit(probe: Probe, train: Examples, settings: ProbeTraining, device: torch.d
 
 @torch.no_grad()
 def _test(probe: Probe, test: Examples, batch_size: int, device: torch.device) -> Probed:
-    """Scores pool the objects of all images. R² is a mean over a property's columns."""
+    """Scores pool the objects of all images. R² is a mean over a property's columns.
+
+    Adjusted R² counts the probe's inputs as predictors, and is empty with too few objects for that.
+    """
     truths, guesses = defaultdict(list), defaultdict(list)
     image = torch.repeat_interleave(test.targets.counts).numpy()  # of each object
     for chosen in np.split(

@@ -38,7 +38,9 @@ class Targets:
 
 
 class Probe(nn.Module):
-    """One MLP for every token. With `whole`, it reads all tokens at once and predicts as many.
+    """An MLP that predicts one object from each token.
+
+    With `whole`, as for the VAE, it reads all tokens at once and predicts that many objects.
 
     Args:
         shape: One image's (tokens, width).

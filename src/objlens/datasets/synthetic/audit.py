@@ -1,6 +1,9 @@
 """Checks of a source's labels against its own pictures, on a sample of its scenes.
 
 Publishers leave codes and axes undocumented. A wrong reading must be an error, never a label.
+
+The checks of colours, materials and relations pass on the official CLEVR's images, and fail there
+if two colours or the materials are swapped.
 """
 
 from collections import defaultdict
@@ -15,7 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 from objlens.datasets.scenewriter import Scene
 from objlens.datasets.synthetic.entities import mismatch
 
-# Fewer examples than this say nothing either way.
+# A label with fewer examples than this is not checked.
 ENOUGH = 12
 
 

@@ -1,6 +1,9 @@
 """The official CLEVR v1.0 folder. It has no masks, and so no boxes.
 
 Its training scenes come first, then its validation scenes; its test scenes are not published.
+
+About half of those 85,000 scenes have at most six objects, which is too few for the paper's split.
+A scene whose image is absent is left out.
 """
 
 from collections import Counter
@@ -81,7 +84,7 @@ def _scenes(settings: Clevr, listing: Path, folder: Path, notes: Counter[str]) -
 
 
 def _all_in_view(scene: dict[str, Any]) -> bool:
-    """For want of masks, each object is taken for a ball as wide as it is tall."""
+    """Whether the crop keeps every object. With no masks, each object is treated as a ball."""
     x, y, depth = np.array([each["pixel_coords"] for each in scene["objects"]], float).T
     radius = FOCAL_LENGTH * np.array([each["3d_coords"][2] for each in scene["objects"]]) / depth
     left, top, right, bottom = CROP

@@ -119,7 +119,7 @@ class _Measures:
 
 
 def _measure(source: Path, records: Sequence[Record]) -> _Measures:
-    """Also raises unless positions, scales, colours and shapes look as the file says."""
+    """Measure the axes and sizes of the sprites. Raise if the labels do not fit the pictures."""
     rows = []
     for record in records:
         shapes = _shapes(source, record)

@@ -66,7 +66,7 @@ def _probed(study: Study, function: str, title: str) -> Drawing:
 
 
 def _slots(study: Study) -> set[Run]:
-    """The VAE reconstructs too, but is not object-centric."""
+    """The object-centric models' segmentation runs. The VAE reconstructs too, but is left out."""
     runs = segmentation.runs_of(study)
     return {run for run in runs if not isinstance(study.models[run.model], Vae)}
 

@@ -1,4 +1,4 @@
-"""It has no runs of its own: it sets those of `vqa` beside those of `probes` and `segmentation`."""
+"""A task with no runs of its own. It plots VQA accuracy against probes and segmentation."""
 
 from objlens.engine.task import Task
 from objlens.tasks.correlations import items

@@ -1,4 +1,4 @@
-"""Who meets whom in the probes. Each model's baseline is its own floor."""
+"""Which models' probes are compared with each other. Each model's baseline is its own floor."""
 
 from collections.abc import Iterator
 

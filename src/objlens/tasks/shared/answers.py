@@ -60,7 +60,7 @@ def identify(name: str, settings: OwnQuestions, images_of: ImagesOf) -> tuple[Ou
 
         first = digest if stored(digest).exists() else known.get(pictures)
         if first is None and earlier["labels"]:
-            # The file was edited before this folder had a record: see whether that is all that was.
+            # The file was edited before this folder had a record. Check that nothing else changed.
             before = manifest.digest_of(hashes | {os.fspath(labels): earlier["labels"]})
             first = before if _holds(stored(before), settings, rows, by_image) else None
         known = {pictures: first or digest} | known | {digest: first or digest}

@@ -5,5 +5,5 @@ from objlens.engine.artifact import Outside
 
 
 def budget(study: Study) -> dict[str, Outside]:
-    """It decides where numbers are computed and not what they are, so it enters no fingerprint."""
+    """The disk budget. It changes no result, so it is not part of any fingerprint."""
     return {"cache_gb": Outside(None, study.cache_gb)}

@@ -89,7 +89,7 @@ def vqa_v2_questions(study: "Study", name: str) -> Artifact:
 
 
 def own_questions(name: str, settings: OwnQuestions) -> Artifact:
-    """Unlike their images, these are known by the file of questions too."""
+    """A user's questions. Editing their file changes this artifact, but not the stored images."""
     whole = _image_set(name, settings, _own_questions(name, settings, Path.cwd())[0])
     stored = _images(name, settings, Path.cwd())
     arguments = {"settings": settings, "images": stored, "root": whole.arguments["root"]}
@@ -135,7 +135,7 @@ def off_protocol(study: "Study", name: str) -> tuple[str, ...]:
 
 
 def departures(study: "Study", name: str) -> tuple[str, ...]:
-    """Those, and the ways in which it may differ whatever the settings."""
+    """The settings of `off_protocol`, and differences from the papers that no setting removes."""
     settings, found = source(study, name)[1], list(off_protocol(study, name))
     if getattr(settings, "path", None) is not None and not isinstance(settings, OwnData):
         found.append(f"{name} is the user's own copy, not verified as the official data set.")

@@ -40,7 +40,7 @@ def meter(basis: Basis) -> Any:
 
 @dataclass(frozen=True)
 class Counted:
-    """It has the functions of `objlens.benchmarks.trials`."""
+    """Times estimated from counts, with the interface of `objlens.benchmarks.trials`."""
 
     basis: Basis
 

@@ -128,7 +128,10 @@ def other_departures(study: Study, name: str) -> Iterator[str]:
 
 
 def too_few_seeds(seeds: Iterable[int | None]) -> Iterator[str]:
-    """Given the seeds of trained models' runs, and None for any frozen model's."""
+    """The departure of a trained model that has fewer seeds than the paper's three.
+
+    The seeds are those of trained models' runs, with None for a frozen model's run.
+    """
     if 0 < (count := len(set(seeds) - {None})) < TRAINED_SEEDS:
         yield f"Trained models have {count} of the {TRAINED_SEEDS} seeds."
 
@@ -148,7 +151,7 @@ def exclusions(study: Study, dataset: str, model: str) -> Iterator[str]:
 
 
 def _excluded(study: Study, dataset: str, model: str) -> list[ExcludedSeed]:
-    """Less any inherited entry for a seed that this study does not have."""
+    """The study's `exclude_seeds`, without inherited entries for seeds that it does not run."""
     if not (entries := excluded_seeds(study, dataset, model)):
         return []
     own = [s for part in (study.probes, study.segmentation) if part for s in part.seeds or ()]

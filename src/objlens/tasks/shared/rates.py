@@ -91,7 +91,7 @@ def shape(features: Artifact | None, basis: Basis) -> Shape:
 
 
 def unstored(job: Artifact | None, basis: Basis) -> float:
-    """The seconds that each reader spends on an example, if they are over the disk budget."""
+    """The seconds to recompute one example's features or text states, if over the disk budget."""
     return _encoding(job, basis).seconds if job and _on_the_fly(job, basis) else 0
 
 

@@ -7,7 +7,7 @@ from objlens.tasks.shared.heads import grid
 
 
 def asked_seeds(study: Study, dataset: str, model: str, depth: int) -> list[int]:
-    """Those that `only` and `exclude` leave, with any that `exclude_seeds` then takes out."""
+    """The seeds that `only` and `exclude` leave, before `exclude_seeds` is applied."""
     vqa = grid(study)
     return [seed for seed in listed_seeds(study, model) if vqa.keeps(dataset, model, depth, seed)]
 

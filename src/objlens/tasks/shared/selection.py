@@ -23,7 +23,7 @@ class Run(NamedTuple):
 
 
 def whole_scene_sets(study: Study, names: tuple[str, ...]) -> list[str]:
-    """Those with known objects, less subsets of others among them and stand-ins for VQA-v2."""
+    """The sets of scenes among `names`, without stand-ins for VQA-v2 or subsets of another one."""
     scenes = [name for name in names if not representations.domain(study, name).photographs]
     scenes = [name for name in scenes if not is_vqa_v2(study, name)]
     return [name for name in scenes if getattr(study.datasets[name], "of", None) not in scenes]

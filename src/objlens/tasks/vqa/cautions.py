@@ -12,7 +12,10 @@ MOST_UNKNOWN, SAMPLE = 0.1, 100_000
 
 
 def unread_questions(study: Study) -> Iterator[str]:
-    """Today's `text` step refuses such questions, but it does not run where its result exists."""
+    """Warn of stored scores on questions that the text model could not read.
+
+    The `text` step refuses such questions, but does not run again where its result exists.
+    """
     if not study.vqa or "t5" not in study.text_models[study.vqa.text_model].source.lower():
         return
     for name in study.vqa.datasets:

@@ -27,7 +27,7 @@ def follows_paper(study: Study) -> bool:
 
 
 def with_number(study: Study, number: str, base: Drawing) -> Drawing:
-    """`number`, such as `Figure 2`, means nothing in a study that does not follow the paper."""
+    """Put `number`, such as `Figure 2`, in the title, but only if the study follows the paper."""
     return replace(base, title=f"{number}. {base.title}") if follows_paper(study) else base
 
 
@@ -38,7 +38,10 @@ def needs(study: Study, datasets: list[str], wanted: str) -> list[str]:
 
 
 def substitutes(study: Study, lines: list[str]) -> list[str]:
-    """`lines` name what a figure shows in place of the paper's runs. `paper` has no such figure."""
+    """Pass on `lines`, which name what a figure shows in place of the paper's runs.
+
+    The study `paper` allows no substitute, so there any such line raises an error.
+    """
     if lines and study.name == PAPER:
         raise NotInStudyError(f"studies.{PAPER}.vqa lacks the paper's runs. {' '.join(lines)}")
     return lines
@@ -56,7 +59,7 @@ def vqa_v2(study: Study) -> list[str]:
 
 
 def scene_sets(study: Study) -> list[str]:
-    """Less the subsets: the paper shows Multi-dSprites at its full size."""
+    """The study's sets of scenes, without subsets: the paper shows Multi-dSprites at full size."""
     found = whole_scene_sets(study, grid(study).datasets)
     return needs(study, found, "a data set of scenes, such as sprites")
 
@@ -155,9 +158,9 @@ def extended(
 
 
 def with_floors(study: Study, base: Drawing) -> Drawing:
-    """Its function also gets `questions`, to tell which categories are still at their baseline.
+    """Give a drawing the question sets, so that it can note categories still at their baseline.
 
-    They are read if they are there, and never made again for this.
+    The sets are read if they are stored, and never made again for the note.
     """
     paths = {shown(study, name): questions(study, name).path for name in grid(study).datasets}
     drawn = {each.labels["dataset"] for each in base.measurements}

@@ -1,4 +1,8 @@
-"""The VQA paper's figures of accuracy alone. docs/vqa-figures.md gives our readings."""
+"""The VQA paper's figures of accuracy alone. docs/vqa-figures.md gives our readings.
+
+Figures of scenes show T-15 heads on CLEVR6, CLEVRTex and the whole of Multi-dSprites, and those of
+VQA-v2 show T-2 heads. Figures 3 and 14 show every depth. GFLOPs leave out the encoders.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial

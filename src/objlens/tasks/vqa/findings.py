@@ -1,4 +1,4 @@
-"""Who meets whom in VQA: the models under heads of one depth."""
+"""Which VQA runs are compared with each other: the models whose heads have the same depth."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -27,7 +27,7 @@ NOTE = (
 def stuck(measurements: pd.DataFrame, questions: Questions) -> pd.DataFrame:
     """A row for each data set, model, depth and category. `stuck` is whether it is at baseline.
 
-    That is a lead over the best baseline which the number of questions cannot tell from none.
+    A model is at baseline if its lead over the best baseline is at most 1.96 standard errors.
     """
     rows = measurements[measurements["metric"].str.startswith(CATEGORY)].dropna(subset="value")
     keys = ["dataset", "model", "depth", "metric"]

@@ -1,4 +1,8 @@
-"""A study's accuracies beside those that the VQA paper prints. No other table reads these."""
+"""A study's accuracies beside those that the VQA paper prints. No other table reads these.
+
+The paper's text has STEVE's error rising by up to 40% from 40k to 320k images. By its Tables 9 and
+12, the error falls by 38%.
+"""
 
 from pathlib import Path
 

@@ -89,11 +89,15 @@ def properties_by_category(measurements: pd.DataFrame) -> Plot:
 
 
 def categories(measurements: pd.DataFrame) -> Plot:
-    """Figure 17: each pair of categories, and the mean over the pairs."""
+    """Figure 17: each pair of categories, and the mean over the pairs.
+
+    On the paper's own tables this mean does not give the values in the paper's text, nor does a
+    mean that counts the diagonal or Overall.
+    """
     found = []
     for dataset, rows in measurements.groupby("dataset", sort=False):
         asked = _categories(rows).drop(columns="Overall")
-        # A lone category has no pair. Set against nothing, it keeps its data set's panel.
+        # A lone category has no pair. An empty pair keeps its data set's panel in the figure.
         asked = asked if asked.shape[1] > 1 else asked.assign(**{"(no other)": np.nan})
         found += [(dataset, a, b, *spearman(asked[a], asked[b])) for a, b in combinations(asked, 2)]
     data = pd.DataFrame(found, columns=["dataset", "first", "second", *STATISTICS])

@@ -26,7 +26,7 @@ class Cell(NamedTuple):
 
 @per_study
 def cells(study: Study, dataset: str) -> list[Cell]:
-    """All that have a run, in the order of the settings. A majority stands at every depth."""
+    """Every cell that has a run, in the settings' order. Majority baselines are at every depth."""
     vqa = grid(study)
     found = (Cell(dataset, m, depth) for m in (*vqa.models, *vqa.baselines) for depth in vqa.depths)
     return [cell for cell in found if asked_seeds(study, *cell)]

@@ -45,7 +45,7 @@ def figure8(study: Study) -> Drawing:
     smallest = _family(study, long.dataset)[0]
     cells = choice.cells(study, [smallest], [choice.nearest_depth(study, [smallest], 2)])
     papers = [cell for wanted in SHORT_RUNS for cell in cells if cell.model == wanted.model]
-    # Of the long run's own cell, the long run shows all that the short one would.
+    # Skip the short run with the long run's data set, model and depth: its curve adds nothing.
     short = [cell for cell in papers or cells if cell != long]
 
     heads = {cell: vqa.heads(study, *cell) for cell in short} | {long: long_heads}

@@ -16,7 +16,8 @@ from objlens.store.rows import Rows, nearby
 from objlens.store.scores import write_scores
 from objlens.tasks.shared.feature_sets import open_features
 
-# The paper's properties: these numbers, and every category but one that merely names a number.
+# The paper probes these numbers and every category, except a category that is only a name for
+# one of the numbers, as a sprite's size is for its scale.
 NUMBERS = ("x", "y", "scale", "rgb")
 NAMED_NUMBERS = {"size": "scale", "color": "rgb"}
 
