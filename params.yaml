@@ -445,6 +445,21 @@ studies:
       operand_loss: 1.0
       cooldown: 0.4
 
+  # When each category leaves chance with the paper's plain head, under our balance of answers and
+  # under the paper's. Each takes two hours of one core: results/plateau/head_curves.csv.
+  plateau:
+    extends: ceiling
+    vqa:
+      baselines: [family-majority]
+      depths: [2]
+      steps: 100000
+      learning_rate: 5.0e-4
+      optimiser: adam
+      initialisation: default
+      operand_loss: 0
+      cooldown: 0
+  plateau-paper: {extends: plateau, questions: {balance: paper}}
+
   # The VQA paper's main experiment with real weights, shrunk for a laptop, and a verdict on each
   # of its findings: `snakemake results/small/report.html`. See docs/small-study.md.
   small:
@@ -621,6 +636,7 @@ studies:
     datasets:
       few_sprites: &easy {kind: sprites, train: 3000, val: 100, test: 500, max_objects: 3, scale: 1.3}
       plain_sprites: {<<: *easy, ground: plain}
+      two_sprites: {<<: *easy, ground: plain, max_objects: 2, scale: 1.4}
     models:
       SA: {<<: *slot-attention, slots: 5, steps: 3000}
       ResNet SA:
@@ -637,12 +653,11 @@ studies:
         <<: *local
         image_size: 32
         width: 0.25
-        slots: 6
         mixture: pixels
         optimiser: muon
-        batch_size: 4
-        learning_rate: 1.0e-3
-        steps: 7000
+        batch_size: 6
+        learning_rate: 1.5e-3
+        steps: 3000
         half_life: 4000
       SPACE:
         image_size: 32
@@ -664,7 +679,7 @@ studies:
         <<: *local
         image_size: 32
         width: 0.25
-        slots: 7
+        slots: 6
         slot_size: 32
         decoder_blocks: 1
         vocabulary: 32
@@ -675,7 +690,7 @@ studies:
         temperature_steps: 1000
         warmup_steps: 500
         steps: 3000
-        half_life: 2000
+        half_life: 3000
       DINOSAURv2: *dinosaur
       VAE:
         image_size: 16
@@ -690,8 +705,9 @@ studies:
     segmentation:
       datasets: [plain_sprites]
       models: [SA, ResNet SA, MONet, SPACE, STEVE, DINOSAURv2, VAE]
-      pairs: # a ground that varies makes these two give it a slot of its own
-        SA: [few_sprites]
+      pairs:
+        MONet: [two_sprites] # with three sprites, it often joins two of like colour
+        SA: [few_sprites] # these two give the ground a slot only if its grey varies
         ResNet SA: [few_sprites]
       untrained: true
       tiles: true

@@ -44,6 +44,8 @@ RUN_BY = {
     "objlens doctor --profile slurm": "cluster/test_slurm.py::"
     "test_the_doctor_runs_a_job_on_a_node_and_reports_its_missing_gpu",
     "dvc repro": DVC,
+    "snakemake results/compare/scorecard_paper.tex": "scorecard/test_compare_scores.py::"
+    "test_two_models_then_a_third_at_its_own_cost",
     "dvc remote add --default lab /shared/objlens-remote": DVC,
     "dvc push": DVC,
     "dvc pull": DVC,
@@ -64,7 +66,7 @@ NOT_RUN = {
     "sudo .venv/bin/pytest tests/cluster": "`make test` includes it.",
     "sudo apt-get update": "`.ci/run` does, before the tests.",
     "sudo tests/cluster/install-slurm": "`.ci/run` does, before the tests.",
-    "make demo": "It takes over ten minutes. Its targets are planned here.",
+    "make demo": "It takes five minutes. Its targets are planned here.",
     "objlens benchmark discovery": "It takes minutes, and its result is a timing.",
     "objlens benchmark questions --json": "The same.",
     "srun --gpus 1 objlens plan results/table13.csv": "It needs a GPU.",

@@ -57,7 +57,8 @@ def load_checkpoint(module: nn.Module, backbone: Backbone) -> None:
         raise InputError(
             f"{path} lacks {len(part.absent)} of the {len(_wanted(module))} weights of "
             f"{backbone.architecture}, or has them in another shape: {part.absent[0]}. Correct "
-            "`architecture`, `arguments` or `prefix`; with no `architecture`, it is sought."
+            "`architecture`, `arguments` or `prefix`. If you leave out `architecture`, objlens "
+            "looks for one that fits."
         )
     if part.extra:
         raise unplaced(path, part, str(backbone.architecture))

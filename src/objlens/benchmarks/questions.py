@@ -14,8 +14,9 @@ from objlens.config.questions import QuestionSettings
 from objlens.datasets.questionset import QuestionWriter
 from objlens.datasets.scenes import Scenes, Vocabulary
 from objlens.datasets.synthetic.clevr_json import Node
+from objlens.questions.balance import Tally
 from objlens.questions.execute import Executor
-from objlens.questions.generate import BLOCK, Tally, generate, in_order
+from objlens.questions.generate import BLOCK, generate, in_order
 from objlens.questions.program import Compiler, nodes
 from objlens.questions.table import Bits, Group, Region, Table, tables
 from objlens.questions.templates import Links, Template, answers, categories, templates

@@ -65,6 +65,14 @@ def _cases(
     plain = _plain_seconds(tokens, width, depth, steps)
     add(name, step_seconds(tokens, width, depth, BATCH_SIZE, precision, steps), plain)
 
+    # Much of the lead comes from cheaper dropout, so it is measured without any, too.
+    undropped, inputs = (
+        tuned(width, depth, precision, dropout=0),
+        _random(tokens, width, BATCH_SIZE),
+    )
+    ours = _mean(lambda: undropped(*inputs), steps)
+    add(f"{name}, at dropout 0", ours, _plain_seconds(tokens, width, depth, steps, dropout=0))
+
     step = tuned(width, depth, precision)
     with vqa_data.stored(tokens, width) as examples:
         whole, waiting = _whole(step, examples, steps + 2)
@@ -82,12 +90,12 @@ def _cases(
 
 
 def tuned(
-    width: int | None, depth: int, precision: str, compiled: bool = True
+    width: int | None, depth: int, precision: str, compiled: bool = True, dropout: float = 0.1
 ) -> Callable[[Batch, torch.Tensor], None]:
     """A new head's training step."""
     if torch.cuda.is_available():
         torch.compiler.reset()  # each head's shapes count towards one limit of compilations
-    head = Head(width, TEXT_WIDTH, ANSWERS, depth).to(default_device())
+    head = Head(width, TEXT_WIDTH, ANSWERS, depth, dropout=dropout).to(default_device())
     learn, rule = learner(head, precision, compiled), adam(head)
 
     def step(batch: Batch, answers: torch.Tensor) -> None:
@@ -97,9 +105,9 @@ def tuned(
     return step
 
 
-def _plain_seconds(tokens: int, width: int, depth: int, steps: int) -> float:
+def _plain_seconds(tokens: int, width: int, depth: int, steps: int, dropout: float = 0.1) -> float:
     """Eager and in float32, with the same fused optimiser, and padded to the longest question."""
-    head = PlainHead(width, TEXT_WIDTH, ANSWERS, depth).to(default_device())
+    head = PlainHead(width, TEXT_WIDTH, ANSWERS, depth, dropout=dropout).to(default_device())
     rule, (batch, answers) = adam(head), _random(tokens, width, BATCH_SIZE)
     assert batch.image is not None
     image, text = batch.image.float(), batch.text[:, : int(batch.lengths.max())].float()

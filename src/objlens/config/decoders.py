@@ -33,8 +33,7 @@ class Guided(Sampling):
     Attributes:
         method, backbone: What finds the objects to highlight; by default on the method's own
             backbone. They reach a fingerprint through the object maps.
-        control: Highlight the annotated objects instead, or the method's map with its cells in a
-            random order.
+        control: Highlight the annotated objects instead, or the method's map shifted at random.
     """
 
     kind: Literal["guided"] = "guided"

@@ -13,6 +13,8 @@ from objlens.questions.templates import Template
 
 # An answer, and the operands of a question that has it.
 Choice = tuple[str, tuple[Group, ...]]
+# How many words it counts for, whether one operand's words are all among the other's.
+WITHIN_WEIGHT = 3
 
 
 class Tally:
@@ -58,8 +60,8 @@ class ByTemplate:
 class ByWords(ByTemplate):
     """Yes and no are also even for each word, and for each form that descriptions take.
 
-    Without this, short descriptions hint at "no" in Compare questions. "The large thing" is unique
-    mostly in a scene of few objects, which seldom has a matching pair for the tally to ask about.
+    Without this, a repeated word hints at "no" in a Compare question. "The cube left of the ball"
+    is only said if another cube has another value, and "the small cube" is then often that one.
     """
 
     def __init__(self, templates: Sequence[Template], bits: Bits) -> None:
@@ -87,11 +89,16 @@ class ByWords(ByTemplate):
 
     def _features(self, template: int, groups: tuple[Group, ...]) -> list[Hashable]:
         features: list[Hashable] = [("template", template)]
-        form = []
+        form, said = [], Counter[tuple[str, str]]()
         for relation, group in _descriptions((None, group) for group in groups):
             words = self.bits.spell(group.description)
             form.append(tuple(attribute for attribute, _ in words))
+            said.update(words)
             features += [*words, *form[-1], *[("relation", relation)] * bool(relation)]
+        features += [("again", word) for word, times in said.items() if times > 1]
+        if self.templates[template].hops:
+            a, b = groups[0].description, groups[-1].description
+            features += [("within", template, not a & ~b, not b & ~a)] * WITHIN_WEIGHT
         return [*features, (template, *form)]
 
 

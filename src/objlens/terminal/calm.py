@@ -10,7 +10,7 @@ from typing import Any
 from objlens.engine.targets import REQUESTED, Plan
 from objlens.progress import VERBOSE
 from objlens.terminal.display import Display
-from objlens.terminal.pace import COUNT, Job, work
+from objlens.terminal.pace import COUNT, Job, guess
 
 # How Snakemake's remarks on its own state start.
 CHATTER = ("Building DAG", "Using shell", "host:", "Assuming unrestricted", "Provided ", "Rules cl")
@@ -106,7 +106,8 @@ class Calm(logging.Filter):
         path = Path(job.output[0])
         artifact = self.plan.known(path)
         name = f"{job.rule.name.replace('_', ' ')} ({artifact.name if artifact else path.name})"
-        return Job(name, work(artifact, on_gpu), Path(job.log[0]) if job.log else None)
+        log = Path(job.log[0]) if job.log else None
+        return Job(name, job.rule.name, guess(artifact, on_gpu), log)
 
     def _end(self) -> None:
         self.is_over = True

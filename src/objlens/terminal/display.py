@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Mapping
 
-from objlens.terminal.pace import Job, share_done, time_left
+from objlens.terminal.pace import Job, in_words, seconds_left
 
 WIDTH, BAR = 100, 16
 # In a log, lines are at least this many seconds apart, and this share of the time so far.
@@ -18,7 +18,7 @@ class Display:
     """`jobs` holds all that are to run, by Snakemake's numbers."""
 
     def __init__(self, jobs: Mapping[int, Job]) -> None:
-        self.jobs, self.running, self.done = jobs, dict[int, Job](), dict[int, Job]()
+        self.jobs, self.running = jobs, dict[int, Job]()
         self.live, self.began, self.last = sys.stderr.isatty(), time.monotonic(), -QUIET_SECONDS
         self.lock, self.ended = threading.RLock(), threading.Event()
         threading.Thread(target=self._tick, daemon=True).start()
@@ -27,13 +27,13 @@ class Display:
         if job := self.jobs.get(number):
             job.offset = job.log.stat().st_size if job.log and job.log.is_file() else 0
             with self.lock:
-                self.running[number] = job
+                self.running[number], job.began = job, time.monotonic() - self.began
             self._draw()
 
     def finish(self, number: int) -> Job | None:
         with self.lock:
             if job := self.running.pop(number, None):
-                self.done[number] = job
+                job.ended = time.monotonic() - self.began
         return job
 
     def say(self, text: str) -> None:
@@ -48,13 +48,13 @@ class Display:
             self._clear()
 
     def line(self, elapsed: float) -> str:
-        finished, total = (sum(j.work for j in each.values()) for each in (self.done, self.jobs))
-        share = share_done(finished, self.running.values(), total)
-        bar = f"[{'#' * round(BAR * share):.<{BAR}}] " if self.live else ""
-        parts = [f"{bar}{len(self.done)} of {len(self.jobs)} steps", time_left(elapsed, share)]
-        parts += [max(self.running.values(), key=lambda job: job.work).name]
+        done = sum(job.ended is not None for job in self.jobs.values())
+        left = seconds_left(self.jobs.values(), elapsed)
+        bar = f"[{'#' * round(BAR * elapsed / (elapsed + left)):.<{BAR}}] " if self.live else ""
+        longest = max(self.running.values(), key=lambda job: job.guess)
+        parts = [f"{bar}{done} of {len(self.jobs)} steps", in_words(left), longest.name]
         width = min(shutil.get_terminal_size().columns - 1, WIDTH) if self.live else WIDTH
-        return textwrap.shorten(", ".join(filter(None, parts)), max(width, 20), placeholder="...")
+        return textwrap.shorten(", ".join(parts), max(width, 20), placeholder="...")
 
     def _tick(self) -> None:
         while not self.ended.wait(1):

@@ -1,19 +1,20 @@
-"""How much of a run is done, and how long the rest will take on this machine."""
+"""How long the rest of a run will take: each job's guess, corrected by the jobs that have run."""
 
+import math
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 from objlens.engine import usage
 from objlens.engine.artifact import Artifact
-from objlens.engine.costs import Basis
-from objlens.engine.step_costs import estimate
-from objlens.errors import InputError
+from objlens.engine.step_costs import cost
 
-# First guesses. They only weigh jobs against each other, since the run's own pace scales them all.
-START_SECONDS, CPU_SLOWDOWN = 6, 300
+# What any job takes to start, with torch and without it.
+START_SECONDS = {True: 8, False: 2}
+# The declared rates are generous for a GPU and so about right for a CPU, except for these steps.
+CPU_SLOWDOWN = {"head": 8, "probe": 0.2, "upstream": 0.5}
 # A job's own count of its work, as `objlens.progress` writes it to the log.
 COUNT = re.compile(r"^[^:\n]+: (\d+)/(\d+) \[.*", re.MULTILINE)
 TAIL_BYTES = 2000
@@ -21,12 +22,21 @@ TAIL_BYTES = 2000
 
 @dataclass
 class Job:
-    """`offset` is where this run's part of its log starts."""
+    """One job of a run.
+
+    Attributes:
+        guess: Its seconds, as expected before the run.
+        offset: Where this run's part of its log starts.
+        began, ended: In seconds since the run began.
+    """
 
     name: str
-    work: float
-    log: Path | None
+    rule: str
+    guess: float
+    log: Path | None = None
     offset: int = 0
+    began: float | None = None
+    ended: float | None = None
 
     def said(self, most: int | None = None) -> str:
         """What it has written in this run; with `most`, only that many of the last bytes."""
@@ -36,32 +46,46 @@ class Job:
             file.seek(max(self.offset, self.log.stat().st_size - most if most else 0))
             return file.read().decode(errors="replace")
 
-    @property
-    def share(self) -> float:
-        counts = COUNT.findall(self.said(TAIL_BYTES))
-        return min(int(counts[-1][0]) / max(int(counts[-1][1]), 1), 0.95) if counts else 0
+    def progress(self, now: float) -> tuple[float, float]:
+        """The seconds that it has run, and the share of its work that is known to be done."""
+        if self.began is None:
+            return 0, 0
+        if self.ended is not None:
+            return self.ended - self.began, 1
+        done, total = map(int, (COUNT.findall(self.said(TAIL_BYTES)) or [(0, 1)])[-1])
+        return now - self.began, min(done / max(total, 1), 0.95)
 
 
-def work(artifact: Artifact | None, on_gpu: bool) -> float:
-    """About its seconds: those of finished jobs like it, or else from its counted arithmetic."""
-    if artifact is not None:
-        with suppress(InputError):  # its data's size or its model's arithmetic is not known yet
-            if measured := usage.expected(artifact, on_gpu):
-                return START_SECONDS + measured.seconds
-            counted = estimate(artifact, Basis()).seconds or 0
-            return START_SECONDS + counted * (1 if on_gpu else CPU_SLOWDOWN)
-    return START_SECONDS / (1 if artifact else 6)
+def guess(artifact: Artifact | None, on_gpu: bool) -> float:
+    """From finished jobs like it, or else from its step's declared rate."""
+    if artifact is None:
+        return 1
+    kind = cost(artifact.step)
+    if measured := usage.expected(artifact, on_gpu):
+        return START_SECONDS[kind.gpu] + measured.seconds
+    items = kind.items(artifact, False)
+    slowdown = 1 if on_gpu else CPU_SLOWDOWN.get(artifact.step, 1)
+    return START_SECONDS[kind.gpu] + (items * kind.seconds * slowdown if items < math.inf else 0)
 
 
-def share_done(finished: float, running: Iterable[Job], total: float) -> float:
-    return (finished + sum(job.work * job.share for job in running)) / total if total else 1
+def seconds_left(jobs: Collection[Job], now: float) -> float:
+    """A rule's waiting jobs are taken to be as far from their guesses as its started ones are."""
+    states = [(job, *job.progress(now)) for job in jobs]
+    taken, guessed = defaultdict[str, float](float), defaultdict[str, float](float)
+    for job, seconds, share in states:
+        if share:
+            taken[job.rule] += seconds
+            guessed[job.rule] += job.guess * share
+    work = sum(
+        job.guess * (1 - share) * (taken[job.rule] / guessed[job.rule] if job.rule in taken else 1)
+        for job, _, share in states
+    )
+    at_once = sum(seconds for _, seconds, _ in states) / now if now else 1
+    return work / max(at_once, 1)
 
 
-def time_left(elapsed: float, share: float) -> str:
-    """Empty until enough is done to tell."""
-    if share < 0.02 or elapsed < 10:
-        return ""
-    minutes = elapsed * (1 - share) / share / 60
+def in_words(seconds: float) -> str:
+    minutes = seconds / 60
     if minutes < 1:
         return "under a minute left"
     return f"about {minutes:.0f} min left" if minutes < 100 else f"about {minutes / 60:.1f} h left"

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from objlens.config.study import Study
+from objlens.config.vqa import COUNTED_BASELINES
 from objlens.engine.item import Drawing, Item, Measurement, NotInStudyError
 from objlens.tasks.shared import datasets, model_protocol
 from objlens.tasks.shared.datasets import PAPER_SCENES, shown
@@ -51,6 +52,17 @@ def _everything(study: Study) -> Drawing:
     return choice.with_floors(study, found)
 
 
+def _curves(study: Study) -> Drawing:
+    runs = [
+        {"labels": {**cell._asdict(), "seed": seed}, "head": head}
+        for name in grid(study).datasets
+        for cell in vqa.cells(study, name)
+        if cell.model not in COUNTED_BASELINES
+        for seed, head in vqa.heads(study, *cell).items()
+    ]
+    return Drawing("vqa.curves.rows", "Learning curves of the heads", {"runs": runs})
+
+
 def _gallery(study: Study) -> Drawing:
     table = _everything(study)
     assert study.vqa is not None
@@ -69,5 +81,6 @@ ITEMS = [
     Item("accuracy", "table", _everything),
     *(Item(f"table{number}", "table", partial(_table, number)) for number in TABLES),
     *(Item(f"table{n}_vs_paper", "table", partial(_against_paper, n)) for n in TABLES),
+    Item("head_curves", "data", _curves),
     Item("gallery", "figure", _gallery),
 ]
