@@ -1,5 +1,7 @@
 """Verdicts on the paper's findings, from made-up scores whose order is known."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -90,6 +92,12 @@ def test_one_seed_a_tie_or_models_at_the_baseline_tell_nothing(tmp_path):
     ):
         verdict, evidence = made.judged(tmp_path)("Slots on top")
         assert verdict == "cannot be told" and reason in evidence
+
+
+def test_scores_without_each_images_own_tell_nothing(tmp_path, monkeypatch):
+    monkeypatch.setitem(globals(), "run", partial(run, known=False))
+    found = Made().vqa(AS_IN_THE_PAPER).judged(tmp_path)
+    assert {found(each)[0] for each in ("Slots on top", "Count")} == {"cannot be told"}
 
 
 def test_a_finding_without_its_runs_names_them(tmp_path):

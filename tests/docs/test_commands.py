@@ -73,6 +73,7 @@ NOT_RUN = {
     "pip install git+URL": "It fetches gigabytes of libraries. It builds the wheel that is tested.",
     "pip wheel --no-deps -w dist .": "It fetches hatchling, which the wheel's test calls itself.",
     "conda env create --file envs/conda.yaml": "It needs conda, and fetches gigabytes.",
+    "source .venv/bin/activate": "It is the shell's.",
     "cd my-study": "It is the shell's.",
     "cd STUDY": "It is the shell's.",
     "git add data/my-photos.dvc": "It involves no file or code of objlens.",

@@ -17,6 +17,7 @@ targets:
   - results/photos/measurements.csv
   - results/own/measurements.csv
   - results/newer/measurements.csv
+  - results/short/measurements.csv
   - results/page/report.html
 datasets:
   sprites: {kind: sprites, train: 6, val: 2, test: 3, image_size: 32}
@@ -120,6 +121,25 @@ studies:
       strip_markup: true
       chair: {dataset: outlined, images: 1, max_new_tokens: 4}
       pope: {dataset: outlined, build: {per_image: 1}, images: 2, max_new_tokens: 1, auc: true}
+  short:
+    datasets:
+      sprites: {max_objects: 3, scale: 1.3, ground: plain}
+    models:
+      SA: &local {initialisation: local}
+      ResNet SA: {<<: *local, encoder_learning_rate: 0.0001}
+      MONet: {<<: *local, mixture: pixels, optimiser: muon}
+      SPACE: {slots: 1, mixture: pixels, colours: full, box_logit: 0}
+      STEVE: *local
+    questions: {per_image: 30, balance: words}
+    vqa:
+      <<: *vqa
+      models: [Truth]
+      baselines: [family-majority]
+      optimiser: muon
+      initialisation: matching
+      operand_loss: 1
+      cooldown: 0.5
+    segmentation: {models: [SA, ResNet SA, MONet, SPACE, STEVE], tiles: true}
   own:
     discovery:
       {datasets: [boxed, voc, clevr6, clevrtex, multi_dsprites, library], methods: [lost]}

@@ -48,6 +48,7 @@ def test_a_jobs_warning_is_passed_on_and_its_error_comes_last(study):
     study.edit("tasks/vqa/steps/majority.py", "", "from objlens.errors import InputError\n")
     lines = study.run("snakemake", "--cores", "1", TABLE, fails=True).splitlines()
     assert lines.count("objlens: warning: odd scenes.") == 1
+    assert not re.search("Exception|Traceback", "".join(lines))
     assert lines[-2].startswith("This step failed: answer with majority (sprites). Its log is ")
     assert lines[-1] == "objlens: No luck. Try again."
 

@@ -10,6 +10,8 @@ from vqa.test_fit import examples, trained
 
 from objlens import training
 from objlens.muon import Muon, with_muon
+from objlens.store import hdf5
+from objlens.store.runs import read_curve, write_run
 from objlens.training import Group, Optimiser, adam
 from objlens.vqa.head import Batch, Head
 from objlens.vqa.passes import learner
@@ -72,3 +74,10 @@ def test_a_short_run_learns_and_resumes_to_the_same_bits(tmp_path, monkeypatch):
         trained(data, tmp_path / "cut.pt", steps=50, learning_rate=3e-3, **SHORT)
     resumed, _ = trained(data, tmp_path / "cut.pt", steps=50, learning_rate=3e-3, **SHORT)
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), atol=0, rtol=0)
+
+
+def test_a_curve_keeps_categories_whose_names_have_slashes(tmp_path):
+    point = {"step": 1, "val_accuracy_color": 2, "val_accuracy_color/shape": 3, "a%2Fb": 4}
+    with hdf5.create(tmp_path / "head.h5", "answers") as file:
+        write_run(file, [point], {})
+    assert {k: v[0] for k, v in read_curve(tmp_path / "head.h5", "answers").items()} == point

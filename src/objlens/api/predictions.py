@@ -14,6 +14,7 @@ from objlens.store import hdf5
 from objlens.store.found import read_found
 from objlens.store.prompts import read_replies
 from objlens.tasks.discovery.steps import corloc
+from objlens.tasks.hallucination.steps.pope import asked_in
 
 
 def answers(scores: Artifact) -> pd.DataFrame:
@@ -50,7 +51,12 @@ def replies(scores: Artifact) -> pd.DataFrame | None:
     """None for a timing, which keeps no reply."""
     if "replies" not in scores.arguments:
         return None
-    return pd.DataFrame(read_replies(map(_stored, scores.arguments["replies"])))
+    shards = [*map(_stored, scores.arguments["replies"])]
+    if scores.step != "pope":
+        return pd.DataFrame(read_replies(shards))
+    # POPE's splits share their replies.
+    rows = [{**row, "label": label} for row, label in asked_in(shards, scores.arguments["split"])]
+    return pd.DataFrame(rows).drop(columns="labels")
 
 
 def _stored(artifact: Artifact) -> Path:

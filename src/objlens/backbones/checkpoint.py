@@ -67,7 +67,7 @@ def load_checkpoint(module: nn.Module, backbone: Backbone) -> None:
             _part(part.prefix, _under(saved, part.prefix), module, backbone), side=part.side
         )
     module.load_state_dict(part.weights, strict=False)
-    print(f"{path}: {_account(part, saved, backbone)}", file=sys.stderr)
+    print(f"objlens: {path}: {_account(part, saved, backbone)}", file=sys.stderr)
 
 
 def parts(saved: Mapping[str, Tensor], module: nn.Module, backbone: Backbone) -> list[Part]:

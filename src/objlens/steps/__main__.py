@@ -83,7 +83,7 @@ def _run(artifact: Artifact) -> None:
 def _checkpoint(artifact: Artifact) -> Path:
     checkpoint = artifact.checkpoint
     if checkpoint.exists() and integrity.is_broken_zip(checkpoint):
-        _say(artifact, f"{checkpoint} is damaged, so the run starts over")
+        print(f"objlens: {checkpoint} is damaged, so the run starts over", file=sys.stderr)
         checkpoint.unlink()
     elif checkpoint.exists():
         _say(artifact, f"going on from {checkpoint}")

@@ -33,7 +33,7 @@ def writing(path: Path, *folders: Path) -> Iterator[None]:
     with open_lock(tag(path)) as file:
         try:
             if not take(file):
-                print(f"Another job is making {path}. Waiting for it.", file=sys.stderr)
+                print(f"objlens: Another job is making {path}. Waiting for it.", file=sys.stderr)
                 fcntl.lockf(file, fcntl.LOCK_EX)
         except OSError as error:
             if error.errno not in UNSUPPORTED:

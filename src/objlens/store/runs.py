@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, unquote
 
 import h5py
 from numpy.typing import NDArray
@@ -15,14 +16,15 @@ def write_run(
 ) -> None:
     """`weights` is a state dictionary, on any device."""
     for name in curve[0]:
-        file[f"curve/{name}"] = [point[name] for point in curve]
+        # A slash in a category's name would start a group.
+        file[f"curve/{quote(name, safe=' ')}"] = [point[name] for point in curve]
     for name, weight in weights.items():
         file[f"weights/{name}"] = weight.cpu().numpy()
 
 
 def read_curve(path: Path, kind: str) -> dict[str, NDArray[Any]]:
     with hdf5.read(path, kind) as file:
-        return {name: values[:] for name, values in file["curve"].items()}
+        return {unquote(name): values[:] for name, values in file["curve"].items()}
 
 
 def read_weights(path: Path, kind: str, prefix: str = "") -> dict[str, NDArray[Any]]:

@@ -16,8 +16,8 @@ from objlens.terminal.pace import COUNT, Job, guess
 CHATTER = ("Building DAG", "Using shell", "host:", "Assuming unrestricted", "Provided ", "Rules cl")
 CHATTY_EVENTS = ("workflow_started", "resources_info", "run_info")
 NOTHING_TO_DO = "Nothing to be done"
-# The lines of a job's log that its user must see: warnings, and data that was left out.
-NOTICE = re.compile(r"^(?:objlens: |Left out ).*(?:\n  .*)*", re.MULTILINE)
+STOPPING = ("Terminating processes", "Will exit after")
+EXIT = re.compile(r"exit status \d+|died with .*")
 ERROR_LINES = 25
 
 
@@ -32,15 +32,15 @@ def is_wanted(workflow: Any) -> bool:
 class Calm(logging.Filter):
     """A filter of the terminal's handler, which also follows the jobs by their messages."""
 
-    def __init__(self, plan: Plan, logger: logging.Logger) -> None:
+    def __init__(self, plan: Plan, logger: logging.Logger, targets: Iterable[str]) -> None:
         super().__init__()
         # A command of objlens that runs Snakemake prints its own result.
         self.plan, self.sums_up = plan, REQUESTED not in os.environ
+        self.asked = {os.path.relpath(each) for each in targets} - {"all"} or plan.settings.targets
         self.display: Display | None = None
-        self.failed: list[Job] = []
+        self.failed: dict[int, Job] = {}
         self.errors: list[str] = []
-        self.noticed: set[str] = set()
-        self.is_over = False
+        self.is_over = self.is_stopped = self.has_failed = False
         for handler in logger.handlers:
             if handler.name == "DefaultStreamHandler":
                 handler.filters.insert(0, self)
@@ -53,25 +53,40 @@ class Calm(logging.Filter):
         if self.sums_up:
             from objlens.terminal.summary import summary
 
-            print(*summary(self.plan, self.plan.requested), sep="\n", flush=True)
+            # Looking for a stored path plans other targets too, and `--until` leaves some unmade.
+            made = [each for each in self.plan.requested if each in self.asked]
+            made = [each for each in made if not self.plan.stale(each)]
+            print("\n".join(summary(self.plan, made)) or "Done.", flush=True)
 
     def fail(self) -> None:
         """The cause comes last. A job's own message is in its log."""
         self._end()
+        self.has_failed = True
         assert self.display is not None
-        for job in self.failed:
-            lines = [line for line in COUNT.sub("", job.said()).splitlines() if line.strip()]
-            own = [at for at, line in enumerate(lines) if line.startswith("objlens: ")]
-            crashed = not own or any(line.startswith("Traceback") for line in lines)
+        if self.is_stopped:
+            self.display.say("The run was stopped. The same command goes on from here.")
+            return
+        for job in self.failed.values():
             self.display.say(f"This step failed: {job.name}. Its log is {job.log}")
-            self.display.say("\n".join(lines[-ERROR_LINES if crashed else own[-1] :]))
+            self.display.say(self._cause(job))
         if not self.failed:
-            self.display.say("\n".join(self.errors) or "The run was stopped.")
+            self.display.say("\n".join(self.errors))
+
+    def _cause(self, job: Job) -> str:
+        lines = [line for line in COUNT.sub("", job.said()).splitlines() if line.strip()]
+        own = [at for at, line in enumerate(lines) if line.startswith("objlens: ")]
+        if any(line.startswith("Traceback") for line in lines):
+            return "\n".join(lines[-ERROR_LINES:])
+        ends = [end for e in self.errors if str(job.log) in e for end in EXIT.findall(e)]
+        if own and ends[-1:] in ([], ["exit status 1"]):
+            return "\n".join(lines[own[-1] :])
+        ended = f"It ended with {ends[-1] if ends else 'no message'}. Was it out of memory?"
+        return "\n".join([*lines[-ERROR_LINES:], ended])
 
     def filter(self, record: logging.LogRecord) -> bool:
         event, message = str(getattr(record, "event", "")), record.getMessage()
         if self.is_over:
-            return False
+            return record.levelno >= logging.ERROR and not self.has_failed
         if self.display is None:
             if message.startswith(NOTHING_TO_DO):
                 self.succeed()
@@ -81,26 +96,24 @@ class Calm(logging.Filter):
 
         number = getattr(record, "jobid", getattr(record, "job_id", -1))
         if event == "job_info":
+            self.failed.pop(number, None)  # it is tried again
             self.display.start(number)
-        elif event == "job_finished" and (job := self.display.finish(number)):
-            self._pass_on(job)
+        elif event == "job_finished":
+            self.display.finish(number)
         elif event == "job_error" and (job := self.display.running.pop(number, None)):
-            self.failed.append(job)
-        elif event == "error":  # Snakemake itself gave up, and may call no hook
-            self.display.close()
-            return True
+            self.failed[number] = job
+            if self.display.running and not self.is_stopped:
+                self.display.say(f"{job.name} has failed. Its error follows the other steps.")
+        elif message.startswith(STOPPING):
+            self.is_stopped = True
+            self.display.say(message)
+        elif event == "error" and getattr(record, "exception", "") != "RuleException":
+            self.display.say(message)  # not a job's exit status, but a fault of Snakemake's own
         elif record.levelno >= logging.ERROR:
             self.errors.append(message)
         elif record.levelno == logging.WARNING:
             self.display.say(message)
         return False
-
-    def _pass_on(self, job: Job) -> None:
-        assert self.display is not None
-        for notice in NOTICE.findall(job.said()):
-            if notice not in self.noticed:
-                self.noticed.add(notice)
-                self.display.say(notice)
 
     def _job(self, job: Any, on_gpu: bool) -> Job:
         path = Path(job.output[0])

@@ -1,5 +1,7 @@
 """The progress display. A terminal gets one line that changes, and a log a line now and then."""
 
+import atexit
+import re
 import shutil
 import sys
 import textwrap
@@ -12,6 +14,8 @@ from objlens.terminal.pace import Job, in_words, seconds_left
 WIDTH, BAR = 100, 16
 # In a log, lines are at least this many seconds apart, and this share of the time so far.
 QUIET_SECONDS, QUIET_SHARE = 40, 0.25
+# The lines of a job's log that its user must see: warnings, and data that was left out.
+NOTICE = re.compile(r"^(?:objlens: |Left out ).*(?:\n  .*)*", re.MULTILINE)
 
 
 class Display:
@@ -21,6 +25,8 @@ class Display:
         self.jobs, self.running = jobs, dict[int, Job]()
         self.live, self.began, self.last = sys.stderr.isatty(), time.monotonic(), -QUIET_SECONDS
         self.lock, self.ended = threading.RLock(), threading.Event()
+        self.noticed: set[str] = set()
+        atexit.register(self.close)  # if Snakemake itself gives up, it calls no hook
         threading.Thread(target=self._tick, daemon=True).start()
 
     def start(self, number: int) -> None:
@@ -30,11 +36,11 @@ class Display:
                 self.running[number], job.began = job, time.monotonic() - self.began
             self._draw()
 
-    def finish(self, number: int) -> Job | None:
+    def finish(self, number: int) -> None:
         with self.lock:
             if job := self.running.pop(number, None):
                 job.ended = time.monotonic() - self.began
-        return job
+                self._pass_on(job)
 
     def say(self, text: str) -> None:
         """Print it above the display."""
@@ -44,8 +50,9 @@ class Display:
 
     def close(self) -> None:
         with self.lock:
+            if not self.ended.is_set():
+                self._clear()
             self.ended.set()
-            self._clear()
 
     def line(self, elapsed: float) -> str:
         done = sum(job.ended is not None for job in self.jobs.values())
@@ -58,7 +65,16 @@ class Display:
 
     def _tick(self) -> None:
         while not self.ended.wait(1):
+            for job in [*self.running.values()]:
+                self._pass_on(job)
             self._draw()
+
+    def _pass_on(self, job: Job) -> None:
+        with self.lock:
+            for notice in NOTICE.findall(job.said()):
+                if notice not in self.noticed and not self.ended.is_set():
+                    self.noticed.add(notice)
+                    self.say(notice)
 
     def _draw(self) -> None:
         with self.lock:

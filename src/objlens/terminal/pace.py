@@ -14,7 +14,7 @@ from objlens.engine.step_costs import cost
 # What any job takes to start, with torch and without it.
 START_SECONDS = {True: 8, False: 2}
 # The declared rates are generous for a GPU and so about right for a CPU, except for these steps.
-CPU_SLOWDOWN = {"head": 8, "probe": 0.2, "upstream": 0.5}
+CPU_SLOWDOWN = {"head": 8, "probe": 0.2}
 # A job's own count of its work, as `objlens.progress` writes it to the log.
 COUNT = re.compile(r"^[^:\n]+: (\d+)/(\d+) \[.*", re.MULTILINE)
 TAIL_BYTES = 2000

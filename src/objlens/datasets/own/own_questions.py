@@ -91,8 +91,9 @@ def write_questions(settings: OwnQuestions, images: ImageSet, out: Path) -> None
                     [category[row.category.casefold()] for row in part],
                 )
     print(
-        f"{path}: {len(train):,} training questions with {len(known):,} answers, and {len(test):,} "
-        f"test questions, of which {len(unseen):,} have another answer and count as wrong.",
+        f"objlens: {path}: {len(train):,} training questions with {len(known):,} answers, and "
+        f"{len(test):,} test questions, of which {len(unseen):,} have another answer and count as "
+        "wrong.",
         file=sys.stderr,
     )
 

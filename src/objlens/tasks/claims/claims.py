@@ -153,7 +153,7 @@ def categories_agree(data: Evidence) -> Result:
         f"over {len(scores)} models and the {len(scores.columns)} categories that have left the "
         f"baseline, the mean rank correlation is {rho:.2f}"
     )
-    return Result(decided(rho >= AGREEING, rho < DISAGREEING), said)
+    return _unless_doubted(data, scores, Result(decided(rho >= AGREEING, rho < DISAGREEING), said))
 
 
 def harder(hard: str, *easy: str) -> Test:
@@ -171,7 +171,7 @@ def harder(hard: str, *easy: str) -> Test:
                 f"{gaps.mean():.1f} points (95% interval {low:.1f} to {high:.1f})"
             )
             results.append(Result(decided(low > 0, high < 0), said))
-        return all_of(results)
+        return _unless_doubted(data, scores, all_of(results))
 
     return test
 
@@ -187,6 +187,11 @@ def _slots_and_backbone(data: Evidence) -> tuple[str, str]:
         if backbones[model] == backbones[slots]:
             return slots, model
     raise LacksRunsError("DINOSAURv2 and its own backbone")
+
+
+def _unless_doubted(data: Evidence, scores: pd.DataFrame, result: Result) -> Result:
+    doubt = data.doubt([*scores.index])
+    return Result(Answer.UNTOLD, f"{result.reason}, but {doubt}") if doubt else result
 
 
 def _by_category(data: Evidence) -> pd.DataFrame:

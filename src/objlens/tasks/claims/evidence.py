@@ -103,7 +103,8 @@ class Evidence:
         """Whether the 95% interval of one accuracy less the other lies above `by`, or below it."""
         lead = self.lead(model, other)
         said = f"{model} scores {gap(lead)} {other}"
-        if lead.low is None or lead.high is None or (doubt := self.doubt([model, other])):
+        doubt = self.doubt([model, other])
+        if doubt or lead.low is None or lead.high is None:
             return Result(Answer.UNTOLD, f"{said}, but {doubt or 'that has no interval'}")
         return Result(decided(lead.low > by, lead.high < by), said)
 

@@ -32,7 +32,7 @@ def _findings(study: Study) -> Drawing:
     sets = [
         {
             "name": datasets.shown(study, name),
-            "parent": datasets.shown(study, datasets.source(study, name)[0]),
+            "parent": datasets.whole(study, name),
             "images": datasets.train_limit(study, name),
             "photographs": representations.domain(study, name).photographs,
             "depth": choice.nearest_depth(study, [name]),

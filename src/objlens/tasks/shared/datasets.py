@@ -75,6 +75,11 @@ def is_vqa_v2(study: "Study", name: str) -> bool:
     return isinstance(entry, VqaV2) or (isinstance(entry, Sprites) and entry.questions == "vqa_v2")
 
 
+def whole(study: "Study", name: str) -> str:
+    """The name of the data set that this one is a subset of, or else its own."""
+    return _chain(study, name)[-1]
+
+
 def train_limit(study: "Study", name: str) -> int | None:
     """How many of the first training images a subset uses. None for a whole data set."""
     entry = study.datasets[_chain(study, name)[0]]

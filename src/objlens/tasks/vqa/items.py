@@ -54,7 +54,10 @@ def _everything(study: Study) -> Drawing:
 
 def _curves(study: Study) -> Drawing:
     runs = [
-        {"labels": {**cell._asdict(), "seed": seed}, "head": head}
+        {
+            "labels": {**vqa.labels(study, *cell[:2]), "depth": cell.depth, "seed": seed},
+            "head": head,
+        }
         for name in grid(study).datasets
         for cell in vqa.cells(study, name)
         if cell.model not in COUNTED_BASELINES

@@ -23,7 +23,7 @@ def run(out: Path, *, images: Path, boxes: Path) -> None:
     found, correct = read_found(boxes), per_image(images=images, boxes=boxes).tallies["corloc"].part
     degenerate = sum(each["degenerate"] for each in found.values())
     if degenerate:
-        print(f"{degenerate} of {len(found)} images were degenerate.", file=sys.stderr)
+        print(f"objlens: {degenerate} of {len(found)} images were degenerate.", file=sys.stderr)
     scores = [
         Score("corloc", float(correct.mean()), len(found), *bootstrap_interval(correct)),
         Score("degenerate", 100 * degenerate / len(found), len(found)),

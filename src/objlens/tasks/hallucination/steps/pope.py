@@ -40,7 +40,7 @@ def per_image(
     return PerImage(images, {"accuracy": Tally(pope.formula(counts.T)["accuracy"] * asked, asked)})
 
 
-def _asked(shards: Sequence[Path], split: str) -> list[tuple[Row, bool]]:
+def asked_in(shards: Sequence[Path], split: str) -> list[tuple[Row, bool]]:
     """Each reply with its label, once for each time that the split asks it."""
     return [
         (row, label)
@@ -57,17 +57,17 @@ def _auc(replies: Sequence[Path], baseline: Sequence[Path] | None, split: str) -
     def odds(asked: list[tuple[Row, bool]]) -> Array:
         return np.array([row["yes_log_odds"] for row, _ in asked])
 
-    asked = _asked(replies, split)
+    asked = asked_in(replies, split)
     if "yes_log_odds" not in asked[0][0]:
         return []
     labels, images = np.array([label for _, label in asked]), [row["image"] for row, _ in asked]
-    others = odds(_asked(baseline, split)) if baseline else None
+    others = odds(asked_in(baseline, split)) if baseline else None
     return auc_scores(odds(asked), labels, images, others)
 
 
 def _counts(shards: Sequence[Path], split: str, parser: PopeParser) -> tuple[list[str], Array]:
     by_image = defaultdict(list)
-    for row, label in _asked(shards, split):
+    for row, label in asked_in(shards, split):
         by_image[row["image"]].append((row["text"], label))
     if not by_image:
         raise InputError(f"POPE's {split} split asks nothing of these images. Use more.")
