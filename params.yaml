@@ -634,17 +634,17 @@ studies:
   learning:
     precision: float32
     datasets:
-      few_sprites: &easy {kind: sprites, train: 3000, val: 100, test: 500, max_objects: 3, scale: 1.3}
-      plain_sprites: {<<: *easy, ground: plain}
-      two_sprites: {<<: *easy, ground: plain, max_objects: 2, scale: 1.4}
+      plain_sprites: &easy
+        {kind: sprites, train: 3000, val: 100, test: 500, max_objects: 3, scale: 1.3, ground: plain}
+      two_sprites: &two {<<: *easy, max_objects: 2, scale: 1.4}
+      two_on_greys: {<<: *two, ground: varied}
     models:
-      SA: {<<: *slot-attention, slots: 5, steps: 3000}
+      SA: {<<: *slot-attention, steps: 3000}
       ResNet SA:
         <<: &local {batch_size: 8, warmup_steps: 100, initialisation: local}
         image_size: 16
         width: 0.25
         grid: 8
-        slots: 6
         learning_rate: 2.0e-3
         encoder_learning_rate: 1.0e-4
         steps: 3000
@@ -707,7 +707,7 @@ studies:
       models: [SA, ResNet SA, MONet, SPACE, STEVE, DINOSAURv2, VAE]
       pairs:
         MONet: [two_sprites] # with three sprites, it often joins two of like colour
-        SA: [few_sprites] # these two give the ground a slot only if its grey varies
-        ResNet SA: [few_sprites]
+        SA: [two_on_greys] # these two give the ground a slot only if its grey varies
+        ResNet SA: [two_on_greys]
       untrained: true
       tiles: true

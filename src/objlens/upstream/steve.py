@@ -32,6 +32,13 @@ def _rectified(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Se
     return nn.Sequential(layer, nn.ReLU(inplace=True))
 
 
+@torch.no_grad()
+def _centre(first: nn.Module) -> None:
+    """Shift the first layer's bias, as if pixels lay around zero."""
+    weight, bias = first.parameters()
+    bias -= weight.sum(dim=(1, 2, 3)) / 2
+
+
 def _gumbel(like: Tensor) -> Tensor:
     # Uniform numbers come several times faster than exponential ones, and can be exactly 0.
     return -(-torch.rand_like(like).clamp_(min=torch.finfo(like.dtype).tiny).log_()).log_()
@@ -54,6 +61,14 @@ class DiscreteVae(nn.Module):
             half.append(nn.Conv2d(*sizes, 1))
             glorot(half[-1])
 
+    @torch.no_grad()
+    def start_local(self) -> None:
+        """Tokens depend on colour more than on noise, and the first drawing is mid-grey."""
+        _centre(self.encoder[0])
+        self.encoder[-1].get_parameter("weight").mul_(10)
+        self.decoder[-1].get_parameter("weight").mul_(0.1)
+        self.decoder[-1].get_parameter("bias").fill_(0.5)
+
 
 class SlotEncoder(nn.Module):
     def __init__(self, settings: Steve, slots: int, side: int, stride: int) -> None:
@@ -74,8 +89,7 @@ class SlotEncoder(nn.Module):
             glorot(part)
         if settings.initialisation == "local":
             start_local(self)
-            weight, bias = self.features[0].parameters()
-            bias.data -= weight.data.sum(dim=(1, 2, 3)) / 2  # as if pixels lay around zero
+            _centre(self.features[0])
 
     def forward(self, pixels: Tensor, noise: Noise) -> tuple[Tensor, Tensor]:
         """Slots, and their masks, (batch, slots, side, side)."""
@@ -90,6 +104,8 @@ class Model(Trainable):
         stride = 4 if domain.photographs else 1 if size <= SMALL_IMAGE else 2
         self.grid = size // (8 if domain.photographs else 4)
         self.dvae = DiscreteVae(s.vocabulary, scaled(64, s.width), coarse=domain.photographs)
+        if s.initialisation == "local":
+            self.dvae.start_local()
         self.encoder = SlotEncoder(s, self.settings.slots, size // stride, stride)
         self.decoder = TokenDecoder(
             s.vocabulary, self.grid**2, s.slot_size, s.decoder_blocks, s.decoder_heads, s.dropout
