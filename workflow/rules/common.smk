@@ -38,8 +38,8 @@ with exit_on_bad_input():
 
 # One progress display and a short result, in place of Snakemake's messages and the jobs' own.
 terminal = None
-if calm.is_wanted(workflow) and workflow.dag_settings and not cluster:
-    terminal = calm.Calm(plan, snakemake.logging.logger, workflow.dag_settings.targets)
+if calm.is_wanted(workflow) and not cluster:
+    terminal = calm.Calm(plan, snakemake.logging.logger, workflow)
 
 gpus.choose(plan.settings.device)
 if cluster and plan.settings.device == "cpu":

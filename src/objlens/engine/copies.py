@@ -41,8 +41,10 @@ def refresh(plan: Plan, asked: Iterable[str] = ()) -> None:
     Args:
         asked: The folders that are about to gain copies.
     """
-    for copy in (*outdated(plan), *orphans(plan, published_folders())):
-        _withdraw(copy)
+    copies = (*outdated(plan), *orphans(plan, published_folders()))
+    if removed := [copy for copy in copies if _withdraw(copy)]:
+        which = f" and {len(removed) - 1} more, which were" if removed[1:] else ", which was"
+        print(f"objlens: removed {removed[0]}{which} out of date.", file=sys.stderr)
     studies = map(folder, plan.settings.studies.values())
     used = sorted({*asked, *(each for each in studies if any(_copies(each)))})
     _update(FOLDERS, {"format_version": 1, "folders": used}, bool(used))
@@ -96,19 +98,17 @@ def _copies(place: str) -> Iterator[Path]:
     return (file for file in files if file.is_file()) if Path(place).is_dir() else iter(())
 
 
-def _withdraw(copy: Path) -> None:
-    """Remove it, or rename it if the store does not hold its contents: nothing is ever lost."""
+def _withdraw(copy: Path) -> bool:
+    """Remove it, and say so by True. If the store lacks its contents, it is only renamed."""
     stored = Path(STORE).glob(f"*/[!.]*/item{copy.suffix}")
     with suppress(FileNotFoundError):  # another run has withdrawn it
         if any(filecmp.cmp(copy, each, shallow=False) for each in stored):
             copy.unlink()
-            print(f"objlens: removed {copy}, which was out of date.", file=sys.stderr)
-        else:
-            names = (copy.with_suffix(f".outdated-{n}{copy.suffix}") for n in count(1))
-            aside = copy.rename(next(name for name in names if not name.exists()))
-            print(
-                f"objlens: {copy} was edited or out of date, and is now {aside}.", file=sys.stderr
-            )
+            return True
+        names = (copy.with_suffix(f".outdated-{n}{copy.suffix}") for n in count(1))
+        aside = copy.rename(next(name for name in names if not name.exists()))
+        print(f"objlens: {copy} was edited or out of date, and is now {aside}.", file=sys.stderr)
+    return False
 
 
 def _update(path: Path, content: Any, wanted: bool) -> None:

@@ -62,11 +62,6 @@ class Plan:
             )
         return self._stored[path]
 
-    @property
-    def requested(self) -> list[str]:
-        """The targets that have been asked for, in that order."""
-        return list(self._requested)
-
     def known(self, path: Path) -> Artifact | None:
         """The artifact at `path`, if one of those targets needs it."""
         return self._stored.get(path)

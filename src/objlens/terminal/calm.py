@@ -32,11 +32,11 @@ def is_wanted(workflow: Any) -> bool:
 class Calm(logging.Filter):
     """A filter of the terminal's handler, which also follows the jobs by their messages."""
 
-    def __init__(self, plan: Plan, logger: logging.Logger, targets: Iterable[str]) -> None:
+    def __init__(self, plan: Plan, logger: logging.Logger, workflow: Any) -> None:
         super().__init__()
         # A command of objlens that runs Snakemake prints its own result.
         self.plan, self.sums_up = plan, REQUESTED not in os.environ
-        self.asked = {os.path.relpath(each) for each in targets} - {"all"} or plan.settings.targets
+        self.workflow = workflow
         self.display: Display | None = None
         self.failed: dict[int, Job] = {}
         self.errors: list[str] = []
@@ -53,9 +53,11 @@ class Calm(logging.Filter):
         if self.sums_up:
             from objlens.terminal.summary import summary
 
-            # Looking for a stored path plans other targets too, and `--until` leaves some unmade.
-            made = [each for each in self.plan.requested if each in self.asked]
-            made = [each for each in made if not self.plan.stale(each)]
+            # Snakemake learns its targets only after it has read the Snakefile.
+            typed = {os.path.relpath(each) for each in self.workflow.dag_settings.targets}
+            asked = sorted(typed - {"all"}) or self.plan.settings.targets
+            # A target may be a rule's name or a stored path, and `--until` leaves some unmade.
+            made = [each for each in asked if each in self.plan.names and not self.plan.stale(each)]
             print("\n".join(summary(self.plan, made)) or "Done.", flush=True)
 
     def fail(self) -> None:
