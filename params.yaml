@@ -343,7 +343,9 @@ studies:
   demo:
     precision: float32
     datasets:
-      sprites: {train: 700, val: 20, test: 150, max_objects: 3, scale: 1.3}
+      sprites: &demo {kind: sprites, train: 700, val: 20, test: 150, max_objects: 3, scale: 1.3}
+      # On flat shapes, colour alone finds objects better than any model.
+      camouflage: {<<: *demo, train: 1, test: 40, image_size: 224, camouflage: true}
       # Object-DINO draws one box around neighbouring objects, so it is shown where there is one.
       one_sprite: {kind: sprites, train: 1, val: 1, test: 24, max_objects: 1, scale: 2}
     backbones:
@@ -352,10 +354,9 @@ studies:
       DINOv2: {backbone: dinov2-small, image_size: 84}
       ResNet18: {kind: resnet, backbone: resnet18, image_size: 96}
     scorecard:
-      datasets: [sprites]
+      datasets: [camouflage]
       models: [DINOv2, ResNet18]
       scores: [binding, masks]
-      segments: 4
       image_size: 224
       images: 40
       random_weights: false
@@ -372,8 +373,8 @@ studies:
       baselines: [family-majority, question-only]
       text_model: t5-small
       depths: [2]
-      seeds: [0, 1]
-      steps: 400
+      seeds: [0, 1, 2]
+      steps: 500
       batch_size: 48
       learning_rate: 2.0e-3
       attention_heads: 4

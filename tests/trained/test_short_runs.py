@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from scipy.ndimage import distance_transform_cdt
 from torch.distributions import Categorical, Independent, MixtureSameFamily, Normal
 from trained.toys import toy, toy_inputs
 
@@ -81,3 +82,12 @@ def test_easy_scenes_have_few_large_sprites_on_one_grey():
     assert area(drawn(max_objects=1, scale=2)) / area(drawn(max_objects=1)) == pytest.approx(4, 0.1)
     with pytest.raises(ValueError, match="do not fit in one scene"):
         Sprites(scale=1.5)
+
+
+def test_camouflage_leaves_a_sprites_colour_on_its_outline_alone():
+    settings = Sprites(max_objects=1, image_size=128, camouflage=True)
+    for scene in islice(generate(settings, "test"), 10):
+        own = (scene.pixels == np.round(scene.numerical["rgb"][0] * 255)).all(axis=-1)
+        depth = distance_transform_cdt(np.pad(scene.mask, 1), "taxicab")[1:-1, 1:-1]
+        assert (own == ((depth > 0) & (depth <= 2))).all()
+        assert len(np.unique(scene.pixels[depth > 2], axis=0)) > 100

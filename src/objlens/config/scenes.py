@@ -30,6 +30,7 @@ class Sprites(Splits):
         max_objects: A scene has from two to this many sprites. With 1, it has one.
         ground: `varied` gives each scene another grey. `plain` gives all the same mid-grey.
         scale: Multiplies the side of every sprite.
+        camouflage: Fills sprites and ground with random colours. A sprite's colour is its outline's.
     """
 
     kind: Literal["sprites"] = "sprites"
@@ -40,6 +41,7 @@ class Sprites(Splits):
     max_objects: int = setting(5, ge=1, le=5)
     ground: Literal["varied", "plain"] = added("varied")
     scale: float = added(1.0, ge=1, le=2)
+    camouflage: bool = added(False)
 
     def __post_init__(self) -> None:
         if self.max_objects * self.scale**2 > MOST_CROWDING:

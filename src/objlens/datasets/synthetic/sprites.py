@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from objlens.config.scenes import Sprites
 from objlens.datasets.scenes import Vocabulary
 from objlens.datasets.scenewriter import Scene, write_scenes
+from objlens.datasets.synthetic.camouflage import camouflaged
 from objlens.datasets.synthetic.geometry import FLAT, FLAT_MARGIN, relate
 
 COLORS = {
@@ -80,9 +81,10 @@ def generate(settings: Sprites, split: str) -> Iterator[Scene]:
         jitter = rng.integers(-COLOR_JITTER, COLOR_JITTER + 1, (objects, 3))
         paints[1:] = np.minimum(palette[color] + jitter, 255)
         x, y = np.add(corners, [stamp.centre for stamp in stamps]).T / side
+        flat = paints.take(mask, axis=0)
         yield Scene(
             f"{split}_{index:06d}",
-            paints.take(mask, axis=0),
+            camouflaged(flat, mask, rng) if settings.camouflage else flat,
             mask,
             {"size": sizes, "color": [words["color"][i] for i in color], "shape": shapes},
             {
