@@ -640,16 +640,17 @@ studies:
       two_sprites: &two {<<: *easy, max_objects: 2, scale: 1.4}
       two_on_greys: {<<: *two, ground: varied}
     models:
-      SA: {<<: *slot-attention, steps: 3000}
+      SA: {<<: *slot-attention, steps: 8000, half_life: 3000}
       ResNet SA:
         <<: &local {batch_size: 8, warmup_steps: 100, initialisation: local}
         image_size: 16
         width: 0.25
         grid: 8
+        slots: 5
         learning_rate: 2.0e-3
-        encoder_learning_rate: 1.0e-4
-        steps: 3000
-        half_life: 2000
+        encoder_learning_rate: 3.0e-5
+        steps: 9000
+        half_life: 4000
       MONet:
         <<: *local
         image_size: 32
@@ -680,12 +681,12 @@ studies:
         <<: *local
         image_size: 32
         width: 0.25
-        slots: 6
+        slots: 4
         slot_size: 32
         decoder_blocks: 1
         vocabulary: 32
         dropout: 0.0
-        learning_rate: 3.0e-4
+        learning_rate: 1.0e-4
         decoder_learning_rate: 3.0e-3
         dvae_learning_rate: 2.0e-3
         temperature_steps: 1000
@@ -708,6 +709,7 @@ studies:
       models: [SA, ResNet SA, MONet, SPACE, STEVE, DINOSAURv2, VAE]
       pairs:
         MONet: [two_sprites] # with three sprites, it often joins two of like colour
+        STEVE: [two_sprites]
         SA: [two_on_greys] # these two give the ground a slot only if its grey varies
         ResNet SA: [two_on_greys]
       untrained: true
