@@ -123,7 +123,7 @@ studies:
       pope: {dataset: outlined, build: {per_image: 1}, images: 2, max_new_tokens: 1, auc: true}
   short:
     datasets:
-      sprites: {max_objects: 3, scale: 1.3, ground: plain}
+      sprites: {max_objects: 3, scale: 1.3, ground: plain, camouflage: true}
     models:
       SA: &local {initialisation: local}
       ResNet SA: {<<: *local, encoder_learning_rate: 0.0001}

@@ -30,7 +30,7 @@ class Sprites(Splits):
         max_objects: A scene has from two to this many sprites. With 1, it has one.
         ground: `varied` gives each scene another grey. `plain` gives all the same mid-grey.
         scale: Multiplies the side of every sprite.
-        camouflage: Fills sprites and ground with random colours. A sprite's colour is its outline's.
+        camouflage: Fills sprites and ground with random colours. Outlines keep the named colours.
     """
 
     kind: Literal["sprites"] = "sprites"

@@ -183,7 +183,8 @@ def _text_pages(paragraphs: Sequence[str]) -> Iterator[Figure]:
     ]
     for start in range(0, len(lines), PAGE_LINES):
         shown = lines[start : start + PAGE_LINES]
-        page = Figure(figsize=(7.2, 0.4 + 0.15 * len(shown)), layout="none")
+        page = Figure(figsize=(7.2, 0.4 + 0.15 * len(shown)))
+        page.set_layout_engine("none")
         page.text(0.03, 0.5, "\n".join(shown), size=7.5, va="center", parse_math=False)
         yield page
 

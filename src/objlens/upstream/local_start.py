@@ -56,7 +56,7 @@ def _k_means(attention: SlotAttention) -> None:
     attention.value.weight.copy_(keys)
     attention.query.weight.copy_(SHARPNESS * torch.eye(size))
     for weight in (*gru.parameters(), attention.mlp.get_parameter("1.2.weight")):
-        weight *= FAINT
+        weight.mul_(FAINT)
     # The GRU's rows are its reset gate, the gate that keeps the old slot, and the new slot.
     gru.weight_ih[2 * size :] += 0.5 * torch.eye(size)
     gru.bias_ih[size : 2 * size] -= 2

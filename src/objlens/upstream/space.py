@@ -67,8 +67,8 @@ class Model(Trainable):
 
         deviation = 0.15 if self.small else 0.05
         components, objects = (
-            mixed_units(log_density(*pair, deviation), self.settings.mixture)
-            for pair in ((inputs[:, None], mixture.colours), (inputs, colours))
+            mixed_units(log_density(seen, drawn, deviation), self.settings.mixture)
+            for seen, drawn in ((inputs[:, None], mixture.colours), (inputs, colours))
         )
         behind = (components + mixture.log_masks[:, :, None]).logsumexp(dim=1)
         likelihood = torch.logaddexp(

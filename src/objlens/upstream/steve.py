@@ -36,7 +36,7 @@ def _rectified(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Se
 def _centre(first: nn.Module) -> None:
     """Shift the first layer's bias, as if pixels lay around zero."""
     weight, bias = first.parameters()
-    bias -= weight.sum(dim=(1, 2, 3)) / 2
+    bias.sub_(weight.sum(dim=(1, 2, 3)) / 2)
 
 
 def _gumbel(like: Tensor) -> Tensor:
