@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from workflow.folder import Folder
 
-from objlens.config.scenes import Sprites
+from objlens.config.scenes import MultiDSprites
 from objlens.engine.artifact import describe, lineage
 from objlens.engine.code import code_hashes, step_module
 from objlens.engine.targets import Plan
@@ -133,9 +133,9 @@ def test_a_studys_own_setting_of_a_method_holds_on_every_backbone(toy):
 
 
 def test_a_constant_of_a_settings_class_counts(monkeypatch):
-    before = describe(Sprites())
-    monkeypatch.setattr(Sprites, "max_objects", 3)
-    assert describe(Sprites()) != before
+    before = describe(MultiDSprites())
+    monkeypatch.setattr(MultiDSprites, "max_objects", 3)
+    assert describe(MultiDSprites()) != before
 
 
 def test_no_two_measurements_of_discovery_have_the_same_labels(toy):

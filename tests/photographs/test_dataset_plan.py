@@ -207,7 +207,8 @@ def test_bad_subsets(of, train, message):
         (VqaV2(path="anywhere"), "own copy"),
         (Voc(year=2007, split="val"), "split val"),
         (Coco(split="train2014"), "all of COCO's train2014"),
-        (Clevr(), "CLEVR v1.0"),
+        (Clevr(drop_hidden=True), "CLEVR v1.0"),
+        (ClevrWithMasks(), "crop removes an object"),
         (ClevrTex(train=10), "training images is 10, not 40,000"),
     ],
 )

@@ -86,6 +86,7 @@ def drawn(study, number, folder, scores=scores):
         )
     if entries:
         arguments["measurements"] = read_measurements(entries)
+    arguments.pop("questions", None)  # no file of them is made
     if "runs" in arguments:
         arguments["runs"] = [dict(run) for run in arguments["runs"]]
     for index, run in enumerate(arguments.get("runs", ())):

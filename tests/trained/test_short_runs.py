@@ -88,6 +88,6 @@ def test_camouflage_leaves_a_sprites_colour_on_its_outline_alone():
     settings = Sprites(max_objects=1, image_size=128, camouflage=True)
     for scene in islice(generate(settings, "test"), 10):
         own = (scene.pixels == np.round(scene.numerical["rgb"][0] * 255)).all(axis=-1)
-        depth = distance_transform_cdt(np.pad(scene.mask, 1), "taxicab")[1:-1, 1:-1]
+        depth = distance_transform_cdt(scene.mask, "chessboard")
         assert (own == ((depth > 0) & (depth <= 2))).all()
         assert len(np.unique(scene.pixels[depth > 2], axis=0)) > 100

@@ -96,7 +96,9 @@ with exit_on_bad_input():
 snakemake.jobs.Job.remove_existing_output = keep_outputs
 
 PYTHON = shlex.quote(sys.executable)
-LOGGED = " >> {log:q} 2>&1" if terminal else " 2>&1 | tee -a {log:q} >&2"
+LOGGED = " 2>&1 | tee -a {log:q} >&2"
+if terminal:
+    LOGGED = " >> {log:q} 2>&1"
 RUN = PYTHON + " -m objlens.steps {output:q}" + LOGGED
 PUBLISH = PYTHON + " -m objlens.steps.publish {input[0]:q} {output:q}" + LOGGED
 

@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from objlens.errors import InputError
-from objlens.progress import VERBOSE
 
 # What is made before the study is written, since it is quick and shows any fault in the data.
 READ_FIRST = ("images", "own_questions", "own_features")
@@ -92,6 +91,7 @@ def compare(
     from objlens.tasks.scorecard import running
     from objlens.tasks.scorecard.append import add_study
     from objlens.tasks.scorecard.checkpoints import is_pattern
+    from objlens.progress import VERBOSE
     from objlens.tasks.scorecard.compare import comparison
     from objlens.tasks.scorecard.request import Request, data_entries
 

@@ -44,4 +44,4 @@ def init(
     if subprocess.run(["git", "rev-parse"], cwd=folder, capture_output=True).returncode:
         subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
     print(f"Made {folder}. Its settings are in params.yaml; `snakemake` there runs the demo.")
-    print("Where a file or message names docs/NAME.md, read it with: objlens docs NAME")
+    print("To read a page of the manual, such as docs/settings.md, run: objlens docs settings")

@@ -2,8 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
-from scipy.ndimage import binary_erosion
+from PIL import Image, ImageFilter
 
 # A blend has this many random colours along each side of the image.
 PATCHES = 6
@@ -16,10 +15,12 @@ def camouflaged(
 ) -> NDArray[np.uint8]:
     """Paint the ground and each sprite with a blend of its own. Outlines keep their colours."""
     side, image = len(mask), flat.copy()
-    width = max(round(OUTLINE * side), 1)
+    shrink = ImageFilter.MinFilter(2 * max(round(OUTLINE * side), 1) + 1)
     for label in range(mask.max() + 1):
         colours = Image.fromarray(rng.integers(0, 256, (PATCHES, PATCHES, 3), np.uint8))
         blend = np.asarray(colours.resize((side, side), Image.Resampling.BICUBIC))
-        inside = binary_erosion(mask == label, iterations=width) if label else mask == 0
+        inside = mask == label
+        if label:
+            inside = np.asarray(Image.fromarray(inside).filter(shrink))
         image[inside] = blend[inside]
     return image
