@@ -35,7 +35,7 @@ def stuck(measurements: pd.DataFrame, questions: Questions) -> pd.DataFrame:
     blind = means["model"].isin(BASELINES)
     counted = [_family_scores(name, path) for name, path in questions.items() if path.exists()]
     floors = pd.concat([means[blind], *counted]).groupby(["dataset", "metric"])["value"].max()
-    found = means[~blind].join(floors.rename("floor"), on=["dataset", "metric"], how="inner")
+    found = means[~blind].merge(floors.rename("floor").reset_index(), on=["dataset", "metric"])
     variance = sum(found[column] * (100 - found[column]) for column in ("value", "floor"))
     noise = STANDARD_ERRORS * np.sqrt(variance / found["samples"])
     category = found["metric"].str.removeprefix(CATEGORY)
