@@ -710,6 +710,7 @@ studies:
       pairs:
         MONet: [two_sprites] # with three sprites, it often joins two of like colour
         STEVE: [two_sprites]
+        VAE: [two_sprites]
         SA: [two_on_greys] # these two give the ground a slot only if its grey varies
         ResNet SA: [two_on_greys]
       untrained: true
