@@ -44,7 +44,8 @@ RUN_BY = {
     "objlens doctor --profile slurm": "cluster/test_slurm.py::"
     "test_the_doctor_runs_a_job_on_a_node_and_reports_its_missing_gpu",
     "dvc repro": DVC,
-    "snakemake results/compare/scorecard_paper.tex": "scorecard/test_compare_scores.py::"
+    "snakemake results/compare/report.html results/compare/scorecard_paper.tex "
+    "results/compare/findings.pdf": "scorecard/test_compare_scores.py::"
     "test_two_models_then_a_third_at_its_own_cost",
     "dvc remote add --default lab /shared/objlens-remote": DVC,
     "dvc push": DVC,

@@ -151,7 +151,7 @@ def test_the_scorecard_as_a_paper_prints_it(tmp_path):
     lines = (tmp_path / "item.tex").read_text().splitlines()
     assert lines[1:10] == [
         r"\caption{Scores.}\label{tab:mine-scorecard}",
-        r"\begin{tabular}{lrr}",
+        r"\smallskip\sbox0{\begin{tabular}{lrr}",
         r"\toprule",
         r"Model & Score & Error \\",
         r"\midrule",
@@ -161,6 +161,11 @@ def test_the_scorecard_as_a_paper_prints_it(tmp_path):
         r"\bottomrule",
     ]
     assert "**60.0**" in (tmp_path / "item.md").read_text()
+
+
+def test_a_paper_prints_no_lead_in_bold_that_is_too_close_to_call(tmp_path):
+    write_verdicts(tmp_path, [judged({"a": np.tile([41.0, 61.0], 15), "b": np.full(30, 50.0)})])
+    assert tables.for_paper(tmp_path, "mine").bold == ()
 
 
 def test_generated_scenes_come_last_and_say_how_to_get_photographs():

@@ -88,10 +88,10 @@ def compare(
       objlens compare dinov2-small hf:google/vit-base-patch16-224 --questions photos/questions.csv
     """
     from objlens.config.load import PARAMS, load_settings
+    from objlens.progress import VERBOSE
     from objlens.tasks.scorecard import running
     from objlens.tasks.scorecard.append import add_study
     from objlens.tasks.scorecard.checkpoints import is_pattern
-    from objlens.progress import VERBOSE
     from objlens.tasks.scorecard.compare import comparison
     from objlens.tasks.scorecard.request import Request, data_entries
 

@@ -23,6 +23,12 @@ CELLS = "cells.json"  # a table as the page shows it
 FLOAT_ROWS, FLOAT_CHARACTERS = 30, 1000
 PAGE_COLUMNS, PAGE_LINES = 110, 60  # of the text that follows a figure in its PDF
 BOOKTABS = (r"\toprule", r"\midrule", r"\bottomrule")
+# Around a table, these shrink it if it is wider than the text and the document loads graphicx.
+FITTED = (
+    r"\smallskip\sbox0{",
+    r"}\ifdefined\resizebox\ifdim\wd0>\linewidth"
+    r"\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi\usebox0",
+)
 FOLDS = {(" ±",): "{} ± {}", (" low", " high"): "{} ({} to {})", ("_low", "_high"): "{} ({} to {})"}
 FORMULA = tuple("=+-@\t\r")  # how text starts that a spreadsheet would run
 LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
@@ -103,6 +109,7 @@ def _floats(
 ) -> str:
     """LaTeX drops what does not fit a float's page, so a tall table takes several floats."""
     top, middle, bottom = BOOKTABS if table.label else [r"\hline"] * 3
+    opening, closing = FITTED if table.label else ("", "")
     names = map(_stacked if table.label else _latex, header)
     first, *body = (" & ".join(row) + r" \\" for row in (names, *cells))
     if table.divide and table.divide < len(body):
@@ -113,9 +120,9 @@ def _floats(
         lines += [
             r"\begin{table}\centering" + r"\small\setlength{\tabcolsep}{4pt}" * bool(table.label),
             rf"{_latex(title)}, continued.\par" if start else caption,
-            rf"\begin{{tabular}}{{{columns}}}",
+            opening + rf"\begin{{tabular}}{{{columns}}}",
             *(top, first, middle, *body[start : start + FLOAT_ROWS], bottom),
-            r"\end{tabular}",
+            r"\end{tabular}" + closing,
             r"\end{table}",
         ]
     # Not in the caption, where LaTeX stops at some 3,000 characters. Long ones follow the float.

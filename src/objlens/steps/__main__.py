@@ -26,6 +26,7 @@ from objlens.engine.outside import unchanged
 from objlens.engine.resources import uses_gpu
 from objlens.engine.targets import Plan
 from objlens.errors import InputError
+from objlens.progress import VERBOSE
 from objlens.steps.gpus import gpu
 from objlens.steps.record import write_record, write_start
 from objlens.store import integrity, locks
@@ -122,7 +123,9 @@ def _fail(error: object) -> NoReturn:
 
 
 def _say(artifact: Artifact, message: str) -> None:
-    print(f"{artifact.step}: {message}", file=sys.stderr)
+    """For a job's log. A command that makes an artifact itself says this only if it is verbose."""
+    if __name__ == "__main__" or os.environ.get(VERBOSE):
+        print(f"{artifact.step}: {message}", file=sys.stderr)
 
 
 def main(path: Path) -> None:

@@ -19,10 +19,12 @@ TABLES = {
 QUICK = "Scores with no training"
 
 
-def with_departures(study: Study, base: Drawing) -> Drawing:
-    """Each line starts with the scores that it bears on."""
-    scores: dict[str, list[str]] = {line: [QUICK] for line in _quick(study)}
-    papers = [*PAPERS] if study.scorecard else []
+def with_departures(study: Study, base: Drawing, quick: bool = True) -> Drawing:
+    """Each line starts with the scores that it bears on. `quick` adds those of neither paper."""
+    own = [*quick_method(study)] if quick else []
+    own[:1] = [f"Neither paper has them. {line}" for line in own[:1]]
+    scores: dict[str, list[str]] = {line: [QUICK] for line in own}
+    papers = [*PAPERS] if own else []
     for task in tasks():
         if task.section in TABLES and task.paper and task.is_in(study):
             name, item = TABLES[task.section]
@@ -39,11 +41,11 @@ def _prefixed(line: str, scores: str) -> str:
     return line if line.lower().startswith(f"for the {scores.lower()}") else f"{scores}: {line}"
 
 
-def _quick(study: Study) -> Iterator[str]:
+def quick_method(study: Study) -> Iterator[str]:
+    """How the scores that need no training were taken."""
     if (section := study.scorecard) is None:
         return
-    grid = f"{section.grid} × {section.grid}"
-    yield f"Neither paper has them. They are taken on a grid of {grid} places in each image."
+    yield f"Features are read at {section.grid} by {section.grid} places in each image."
     sizes: dict[int, list[str]] = {}
     for name in section.models:
         if isinstance(model := study.models[name], BackboneModel):

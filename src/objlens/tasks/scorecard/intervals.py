@@ -13,7 +13,8 @@ from objlens.report.style import SERIES
 from objlens.report.verdicts import Verdict, read_verdicts
 
 COLUMNS = ["score", "dataset", "model", "value", "low", "high", "remark"]
-ACROSS, WIDTH, ROW, FRAME = 2, 4.2, 0.24, 0.8  # panels, then inches
+ACROSS, WIDTH, ROW, FRAME = 2, 3.2, 0.2, 0.75  # panels, then inches
+AXIS = "Percent, with its 95% interval.\nBold: ahead of every other model. Grey: a baseline."
 NOTE = "A line is a score's own 95% interval. A model that is ahead is in bold; baselines are grey."
 
 
@@ -27,7 +28,7 @@ def figure(verdicts: Path) -> Plot:
     fonts = Fonts(s.entrant.name + v.title + v.data.name for v in judged for s in v.standings)
     for place, verdict in enumerate(judged):
         _panel(drawn.add_subplot(cells[place]), verdict, fonts)
-    drawn.supxlabel("Score in percent, with its 95% interval", size=9)
+    drawn.supxlabel(AXIS, size=8)
     rows = [
         (v.title, v.data.name, s.entrant.name, s.value, s.low, s.high, wording.remark(s))
         for v in judged
@@ -43,7 +44,7 @@ def _panel(axes: Axes, verdict: Verdict, fonts: Fonts) -> None:
         axes.plot(each.value, row, "o", color=colour, ms=4)
         if each.low is not None and each.high is not None:
             axes.plot([each.low, each.high], [row, row], color=colour)
-    names = (wrapped(fonts.shown(each.entrant.name), 32, 2) for each in standings)
+    names = (wrapped(fonts.shown(each.entrant.name), 26, 2) for each in standings)
     axes.set_yticks(range(len(standings)), names, size=7, family=fonts.families)
     for label, each in zip(axes.get_yticklabels(), standings, strict=True):
         label.set_fontweight("bold" if each.is_ahead else "normal")

@@ -8,7 +8,7 @@ from objlens.config.study import PAPER, Study
 from objlens.engine.artifact import Artifact
 from objlens.engine.item import Drawing, Item, Measurement, NotInStudyError
 from objlens.tasks.scorecard import runs, verdicts
-from objlens.tasks.scorecard.departures import with_departures
+from objlens.tasks.scorecard.departures import quick_method, with_departures
 from objlens.tasks.shared import datasets
 
 
@@ -36,9 +36,10 @@ def _findings(study: Study) -> Drawing:
 
 
 def _for_paper(study: Study) -> Drawing:
-    arguments = {"verdicts": scorecard_verdicts(study), "study": study.name}
+    method = [*quick_method(study)]
+    arguments = {"verdicts": scorecard_verdicts(study), "study": study.name, "method": method}
     drawing = Drawing("scorecard.tables.for_paper", "Scores of each model", arguments)
-    return with_departures(study, drawing)
+    return with_departures(study, drawing, quick=False)
 
 
 def _by_layer(form: str, study: Study) -> Drawing:

@@ -42,8 +42,8 @@ def _on_page(data: pd.DataFrame) -> pd.DataFrame:
     return models[columns].rename(columns={"Low": "Value low", "High": "Value high"})
 
 
-def for_paper(verdicts: Path, study: str) -> Table:
-    """Models by scores, with the baselines below them."""
+def for_paper(verdicts: Path, study: str, method: Sequence[str] = ()) -> Table:
+    """Models by scores, with the baselines below them. `method` ends the notes."""
     groups = wording.by_data(read_verdicts(verdicts))
     ordered = [verdict for group in groups.values() for verdict in group]
     entrants, values = grid(ordered)
@@ -54,17 +54,16 @@ def for_paper(verdicts: Path, study: str) -> Table:
         (row, column)
         for column, verdict in enumerate(ordered, 1)
         for row, each in enumerate(entrants)
-        if len(verdict.ranking) > 1
-        and each.role == "model"
-        and format(data.iat[row, column], ".1f") == f"{verdict.ranking[0].value:.1f}"
+        if any(s.is_ahead and s.entrant.name == each.name for s in verdict.ranking)
     ]
     sizes = " and ".join(map(_tested_on, groups.values()))
     note = (
-        f"Percentages, on {sizes}. The best model's score is in bold, whether or not its lead is "
-        "sure: the full scorecard has the intervals. Trivial baselines follow the models."
+        f"Percentages, on {sizes}. A bold score is ahead of every other model's: the 95% interval "
+        "of each difference leaves out zero. Trivial baselines follow the models."
     )
     models = sum(each.role != "baseline" for each in entrants)
-    return Table(data, (note,), bold=tuple(best), label=f"tab:{study}-scorecard", divide=models)
+    label = f"tab:{study}-scorecard"
+    return Table(data, (note, *method), bold=tuple(best), label=label, divide=models)
 
 
 def _tested_on(verdicts: Sequence[Verdict]) -> str:
