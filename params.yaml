@@ -357,6 +357,7 @@ studies:
       datasets: [camouflage]
       models: [DINOv2, ResNet18]
       scores: [binding, masks]
+      segments: 7
       image_size: 224
       images: 40
       random_weights: false
@@ -500,14 +501,14 @@ studies:
     questions: {per_image: 20}
     vqa:
       models: [DINOv2, MAE, ResNet50, SA, DINOSAURv2, Segment slots, Ground truth]
-      seeds: [0, 1]
+      seeds: [0, 1, 2]
       steps: 1500
     segmentation: {images: 200, tiles: true}
     probes: {train_images: 4000, test_images: 500, steps: 500, learning_rate: 3.0e-3}
     scorecard:
       datasets: [sprites]
       models: [DINOv2, MAE, ResNet50, SA, DINOSAURv2, Segment slots]
-      seeds: [0, 1]
+      seeds: [0, 1, 2]
       scores: [binding]
       images: 100
       random_weights: false

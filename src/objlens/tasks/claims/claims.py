@@ -167,7 +167,7 @@ def harder(hard: str, *easy: str) -> Test:
             gaps = scores[other] - scores[hard]
             low, high = t_interval(gaps) or (0, 0)
             said = (
-                f"over {len(scores)} models, accuracy on {other} less that on {hard} is "
+                f"over {len(scores)} models, accuracy on '{other}' minus accuracy on '{hard}' is "
                 f"{gaps.mean():.1f} points (95% interval {low:.1f} to {high:.1f})"
             )
             results.append(Result(decided(low > 0, high < 0), said))
