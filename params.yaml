@@ -454,6 +454,7 @@ studies:
     vqa:
       baselines: [family-majority]
       depths: [2]
+      seeds: [0, 1]
       steps: 100000
       learning_rate: 5.0e-4
       optimiser: adam
