@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Three even on two cores, since the cluster's tests mostly wait. They start early.
 WORKERS := 3
+# Where Python may not write bytecode, each job would compile torch again. Pip would compile on one
+# core, and not objlens itself. Some libraries ship files that are not meant to compile.
+COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests?/' .venv/lib src || true
 
 .PHONY: demo test test-fast pytest lint install lock ship
 
@@ -30,9 +33,12 @@ install: .venv/installed
 .venv/installed: pyproject.toml envs/constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
 		{ echo "objlens needs Python 3.11 or later: make PYTHON=python3.11" >&2; exit 1; }
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --no-compile --constraint envs/constraints.txt --editable '.[dev]'
-	touch $@
+	@echo "Installing objlens into .venv, which takes a few minutes." >&2
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile \
+		--constraint envs/constraints.txt --editable '.[dev]'
+	@$(COMPILE)
+	@touch $@
 
 # Pins what .venv now holds. Torch chooses its own CUDA libraries, which differ by platform.
 lock:

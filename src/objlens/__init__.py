@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from objlens.api.results import load_predictions, load_results
     from objlens.api.scores import chair, corloc, mask_scores, pope, segmentation_scores
     from objlens.api.segments import segment
-    from objlens.errors import InputError
+    from objlens.config.errors import InputError
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "Found",
     "ImageEncoder",
@@ -42,7 +42,7 @@ _MODULES = {
     "mask_scores": "api.scores",
     "segment": "api.segments",
     **dict.fromkeys(["load_predictions", "load_results"], "api.results"),
-    "InputError": "errors",
+    "InputError": "config.errors",
 }
 
 

@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 import objlens
 from objlens.cli.main import app
+from objlens.engine.job.__main__ import make
 from objlens.engine.targets import Plan
-from objlens.steps.__main__ import make
 
 PARAMS = """
 datasets:

@@ -21,7 +21,7 @@ from objlens.backbones.recognise import checkpoint_entry
 from objlens.backbones.saved import read_tensors
 from objlens.backbones.vit import ViT, load_vit
 from objlens.config.backbones import Backbone
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 PIXELS = torch.rand(1, 3, 32, 48, generator=torch.Generator().manual_seed(0))
 HEAD = {"head.mlp.0.weight": torch.zeros(4, 32)}

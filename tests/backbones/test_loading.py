@@ -17,7 +17,7 @@ from objlens.backbones.libraries import CLIP
 from objlens.backbones.vit import ViT, load_vit
 from objlens.backbones.weights import commit, fetch
 from objlens.config.backbones import Backbone
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 PIXELS = torch.randn(1, 3, 16, 48, generator=torch.Generator().manual_seed(0))
 COMMIT = "a" * 40

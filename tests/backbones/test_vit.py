@@ -8,7 +8,7 @@ from PIL import Image
 from torch.testing import assert_close
 
 from objlens.backbones.vit import ViT
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 every_family = pytest.mark.parametrize("family", FAMILIES)
 

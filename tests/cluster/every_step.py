@@ -100,7 +100,7 @@ def add_studies(folder):
 def add_models():
     """Apart from the rest, since this imports torch."""
     from backbones.tiny import tiny_module
-    from grounding.tiny import save_tiny
+    from decoding.tiny import save_tiny
 
     save_tiny(Path("language-model"))
     tiny_module("hf-dinov2").save_pretrained("vit")

@@ -14,8 +14,8 @@ from cluster.every_step import STEPS, TABLE, TARGETS, add_models
 from tqdm import tqdm
 
 from objlens.engine.artifact import lineage, pending
+from objlens.engine.job import __main__ as steps
 from objlens.engine.targets import Plan
-from objlens.steps import __main__ as steps
 
 CLONE_NEWNS = 0x20000
 OUTPUT = Path("job-output")
@@ -64,7 +64,7 @@ def job_on_small_disk(path, folder, pages, **variables):
         size = f"nr_blocks={pages}"
         subprocess.run(["mount", "-t", "tmpfs", "-o", size, "none", folder], check=True)
         for name, value in variables.items():
-            setattr(sys.modules["objlens.training"], name, value)
+            setattr(sys.modules["objlens.training.loop"], name, value)
         done = job(path)
         done.left = [file.name for file in folder.iterdir()]
         Path("outcome").write_text(json.dumps(vars(done)))

@@ -11,13 +11,14 @@ import torch
 from typer.testing import CliRunner
 from workflow.folder import Folder
 
-from objlens import device, machine
+from objlens.backbones import device
 from objlens.cli import checks, trial_job
 from objlens.cli.main import app
+from objlens.config import machine
+from objlens.config.errors import InputError
+from objlens.config.machine import Card
 from objlens.engine.cluster import read_cluster, read_profile
 from objlens.engine.targets import Plan
-from objlens.errors import InputError
-from objlens.machine import Card
 
 pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="needs a torch that sees no GPU")
 TARGET = "results/toy/accuracy.csv"

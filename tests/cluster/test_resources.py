@@ -11,13 +11,13 @@ from contextlib import ExitStack, contextmanager
 import pytest
 from workflow.folder import REPOSITORY
 
+from objlens.config.errors import InputError
 from objlens.engine import resources
 from objlens.engine.cluster import read_cluster
 from objlens.engine.costs import Basis
+from objlens.engine.job import gpus
 from objlens.engine.step_costs import declared, estimate
 from objlens.engine.targets import Plan
-from objlens.errors import InputError
-from objlens.steps import gpus
 
 
 @pytest.fixture
@@ -112,7 +112,7 @@ def test_the_machines_gpus_are_those_visible_or_else_those_listed(tmp_path, monk
 
 JOB = """
 import os
-from objlens.steps.gpus import gpu
+from objlens.engine.job.gpus import gpu
 with gpu(True):
     print(os.environ["CUDA_VISIBLE_DEVICES"], flush=True)
     input()

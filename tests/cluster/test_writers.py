@@ -13,9 +13,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from objlens.config.errors import InputError
 from objlens.engine.artifact import Artifact
-from objlens.errors import InputError
-from objlens.steps.__main__ import make
+from objlens.engine.job.__main__ import make
 from objlens.store import hdf5, integrity, locks
 from objlens.store.atomic import atomic, write_text
 from objlens.store.scores import read_scores
@@ -24,12 +24,12 @@ ARTIFACT = Artifact("trial", "one", {}, ".txt", root="data")
 JOB = """
 import sys, types
 from objlens.engine.artifact import Artifact
-from objlens.steps.__main__ import make
+from objlens.engine.job.__main__ import make
 
 def run(out):
 {}
 
-sys.modules["objlens.steps.trial"] = types.SimpleNamespace(run=run)
+sys.modules["objlens.report.steps.trial"] = types.SimpleNamespace(run=run)
 make(Artifact("trial", "one", {{}}, ".txt", root="data"))
 """
 SLOW = """
@@ -70,7 +70,9 @@ def step(monkeypatch, run):
     def without_remarks(*given, **named):
         run(*given, **named)
 
-    monkeypatch.setitem(sys.modules, "objlens.steps.trial", SimpleNamespace(run=without_remarks))
+    monkeypatch.setitem(
+        sys.modules, "objlens.report.steps.trial", SimpleNamespace(run=without_remarks)
+    )
 
 
 def partials():

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from objlens.config.errors import InputError
 from objlens.config.load import load_settings
-from objlens.errors import InputError
 
 SHIPPED = Path(__file__).parents[2] / "params.yaml"
 BASE = """\

@@ -11,11 +11,11 @@ from discovery.planted import blobs, discover, tiny_vit
 from PIL import Image
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from objlens.config.errors import InputError
 from objlens.config.methods import DinoSeg, Lost, MaskCut, ObjectDino, TokenCut, Tuning
 from objlens.discovery import extraction
 from objlens.discovery.extraction import extract_evidence, fitted_size
 from objlens.discovery.location import locate_objects
-from objlens.errors import InputError
 from objlens.store.evidence import Stored, read_evidence, write_evidence
 
 METHODS = [

@@ -12,6 +12,7 @@ from torch.nn.functional import normalize
 from objlens.backbones.vit import load_vit
 from objlens.benchmarks.discovery_plain import plain_k_means, plain_object_dino
 from objlens.config.backbones import Backbone
+from objlens.config.errors import InputError
 from objlens.config.methods import HeadChoice, ObjectDino, SweepEvidence, Weights
 from objlens.datasets.images import read_image
 from objlens.discovery.clusters import davies_bouldin, k_means
@@ -19,7 +20,6 @@ from objlens.discovery.extraction import extract_evidence
 from objlens.discovery.heads import head_maps, object_cluster, summarise
 from objlens.discovery.location import locate_objects
 from objlens.discovery.symmetric import unpack
-from objlens.errors import InputError
 
 SMALL = ObjectDino(size=64, clusters=3)
 

@@ -7,11 +7,11 @@ from discovery.planted import layout, locate, planted_keys
 from scipy import ndimage
 
 from objlens.benchmarks.discovery_plain import plain_cut
+from objlens.config.errors import InputError
 from objlens.config.methods import DinoSeg, Lost, MaskCut, TokenCut
 from objlens.discovery.components import label_components, largest_component
 from objlens.discovery.cut import cut_object, second_eigenvector
 from objlens.discovery.method import Grid
-from objlens.errors import InputError
 
 ON_KEYS = [Lost(), TokenCut(), MaskCut()]
 TWO = layout(*["0000000000", "0110000000", "0110002220", "0000002220", "0000002220", "0000000000"])

@@ -19,7 +19,7 @@ from objlens.discovery.attention import overlaps, received_shares
 from objlens.discovery.edges import follow_edges
 from objlens.discovery.method import Grid
 from objlens.discovery.segments import at_size, segment_shares
-from objlens.upstream.segment_slots import PooledSegments
+from objlens.representations.segment_slots import PooledSegments
 
 
 @pytest.fixture(scope="module")

@@ -20,13 +20,13 @@ from objlens.config.discovery import (
     TemperatureSweep,
     WeightSweep,
 )
+from objlens.config.errors import InputError
 from objlens.config.load import default_params, load_settings
 from objlens.config.methods import ObjectDino, TokenCut
 from objlens.config.study import Study
 from objlens.engine.artifact import lineage, resolve
 from objlens.engine.code import step_module
 from objlens.engine.published import published
-from objlens.errors import InputError
 from objlens.tasks.discovery import items as discovery
 from objlens.tasks.discovery.steps.object_score import patches_inside
 

@@ -10,14 +10,14 @@ from pathlib import Path
 import timm
 import torch
 import transformers
-from grounding.tiny import save_tiny
-from grounding.tiny_parts import save_part
+from decoding.tiny import save_tiny
+from decoding.tiny_parts import save_part
 from hallucination import samples
 from photographs.layouts import voc, vqa
 from PIL import Image
 from questions.plain import as_json
-from quick import shapes
 from ruamel.yaml import YAML
+from scores import shapes
 from tokenizers import Tokenizer, models
 
 from objlens.benchmarks.questions import CLEVR6, random_scenes

@@ -22,9 +22,9 @@ from typer.testing import CliRunner
 from docs import stand_ins
 from objlens.cli.main import app
 from objlens.engine.artifact import lineage
+from objlens.engine.job.__main__ import make
 from objlens.engine.published import SUFFIXES
 from objlens.engine.targets import Plan
-from objlens.steps.__main__ import make
 
 pytestmark = pytest.mark.workflow
 

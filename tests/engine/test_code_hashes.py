@@ -3,7 +3,7 @@ import pytest
 from objlens.engine import code
 
 FILES = {
-    "step.py": '"""A step."""\nfrom objlens import tool\nimport objlens.errors\nSCALE = 2\n',
+    "step.py": '"""A step."""\nfrom objlens import tool\nimport objlens.config.errors\nSCALE = 2\n',
     "tool.py": "def f(x):\n    from objlens.deep import g\n    return g(x) + 1\n",
     "deep.py": "def g(x):\n    return x\n",
     "deep.yaml": "words: [a, b]\n",

@@ -5,11 +5,11 @@ from collections import Counter
 import pytest
 from workflow.folder import Folder
 
+from objlens.config.errors import InputError
 from objlens.config.scenes import MultiDSprites
 from objlens.engine.artifact import describe, lineage
 from objlens.engine.code import code_hashes, step_module
 from objlens.engine.targets import Plan
-from objlens.errors import InputError
 from objlens.tasks.discovery import items as discovery
 
 

@@ -10,21 +10,20 @@ from torch._inductor.analysis.device_info import lookup_device_info
 from typer.testing import CliRunner
 from workflow.folder import REPOSITORY, Folder
 
-from objlens.benchmarks import trials
 from objlens.cli.main import app
 from objlens.config.backbones import Backbone
+from objlens.config.errors import InputError
 from objlens.config.models import Resnet, VitModel
 from objlens.config.trained import Domain, Sa
 from objlens.engine.artifact import lineage
 from objlens.engine.costs import Basis
 from objlens.engine.forecast import Forecast, models
 from objlens.engine.gpu_rates import GPUS
+from objlens.engine.job.__main__ import make
 from objlens.engine.step_costs import estimate
 from objlens.engine.targets import Plan
-from objlens.errors import InputError
-from objlens.steps.__main__ import make
 from objlens.tasks.hallucination.rates import parameters
-from objlens.tasks.shared import counts, reading, sizes
+from objlens.tasks.shared import counts, reading, sizes, trials
 
 TARGET = "results/toy/accuracy.csv"
 TIMED = Basis(timed=True)

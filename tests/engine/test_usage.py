@@ -13,9 +13,9 @@ from workflow.folder import Folder
 from objlens.cli.main import app
 from objlens.engine import resources, usage
 from objlens.engine.costs import Basis
+from objlens.engine.job.record import write_record
 from objlens.engine.step_costs import estimate
 from objlens.engine.targets import Plan
-from objlens.steps.record import write_record
 from objlens.store import locks
 
 TABLE, HOUR, DAY = "results/table13.csv", 3600, 1440
@@ -104,7 +104,8 @@ def test_status_gives_the_time_left_by_progress_and_by_finished_jobs(heads, tmp_
 
 def test_the_peak_is_that_of_the_job_and_its_worker():
     script = (
-        "import subprocess, sys; from objlens.steps.record import _peak_mb as peak; first = peak();"
+        "import subprocess, sys; from objlens.engine.job.record import _peak_mb as peak;"
+        "first = peak();"
         "held = b'x' * 10**8; subprocess.run([sys.executable, '-c', 'b\"x\" * (3 * 10**8)']);"
         "print(peak() - first)"
     )

@@ -8,15 +8,15 @@ from own.samples import csv_text, photographs, question_rows
 from PIL import Image
 
 from objlens.config.backbones import Backbone
+from objlens.config.errors import InputError
 from objlens.config.models import VitModel
 from objlens.config.own_data import OwnQuestions
 from objlens.config.study import Study
 from objlens.datasets.questionset import QuestionSet
 from objlens.engine import manifest
 from objlens.engine.artifact import pending
+from objlens.engine.job.__main__ import make
 from objlens.engine.outside import look_again
-from objlens.errors import InputError
-from objlens.steps.__main__ import make
 from objlens.tasks.shared import answers
 from objlens.tasks.shared.questions import questions
 from objlens.tasks.shared.representations import features

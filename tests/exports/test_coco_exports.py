@@ -8,8 +8,8 @@ from hallucination import samples
 from hallucination.samples import write_json
 from photographs import layouts
 
+from objlens.config.errors import InputError
 from objlens.datasets.photographs.coco import read_truth
-from objlens.errors import InputError
 
 TRUTH = {"a.jpg": [(8, 6, 24, 22)], "b.jpg": [(0, 0, 10, 20)], "c.jpg": []}
 

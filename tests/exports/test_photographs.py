@@ -13,6 +13,7 @@ from photographs import layouts
 from PIL import Image
 
 from objlens.config.datasets import Coco, Voc, VqaV2
+from objlens.config.errors import InputError
 from objlens.config.own_data import OwnBoxes, OwnQuestions, OwnScenes
 from objlens.datasets import names
 from objlens.datasets.images import find_images, read_image, unreadable
@@ -21,7 +22,6 @@ from objlens.datasets.own import own_images, own_questions
 from objlens.datasets.photographs import vqa_v2
 from objlens.datasets.photographs.boxes import pair
 from objlens.datasets.questionset import QuestionSet
-from objlens.errors import InputError
 from objlens.tasks.shared.steps import images as images_step
 
 SOURCE = Path("labels")

@@ -9,7 +9,7 @@ from hallucination import samples
 from hallucination.samples import write_json, write_lines
 
 import objlens
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 from objlens.metrics.markup import stripped
 
 SPLITS = ("adversarial", "random", "popular")

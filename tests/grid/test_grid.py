@@ -7,9 +7,9 @@ import pytest
 from representations.studies import PARAMS, planned
 from workflow.folder import Folder
 
+from objlens.config.errors import InputError
 from objlens.engine.artifact import lineage
 from objlens.engine.targets import Plan
-from objlens.errors import InputError
 from objlens.tasks.vqa import runs as vqa
 
 PAPERS = [*(f"table{n}.csv" for n in range(7, 14)), *(f"figure{n}.pdf" for n in range(2, 28))]

@@ -11,12 +11,12 @@ from scipy import stats
 from workflow.folder import Folder
 
 from objlens.cli.partial import partial
+from objlens.config.errors import InputError
 from objlens.datasets.photographs import vqa_v2
 from objlens.datasets.questionset import QuestionSet
+from objlens.engine.job.__main__ import make
 from objlens.engine.targets import Plan
-from objlens.errors import InputError
 from objlens.report.measurements import read_measurements
-from objlens.steps.__main__ import make
 from objlens.store import hdf5
 from objlens.store.scores import Score, read_scores, write_scores
 from objlens.tasks.shared import questions

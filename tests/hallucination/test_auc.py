@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from grounding.tiny import save_tiny
+from decoding.tiny import save_tiny
 from hallucination import samples
 from hallucination.test_pope_questions import built
 from hallucination.test_study import changed, item, made
@@ -16,13 +16,13 @@ from sklearn.metrics import roc_auc_score
 from objlens.config.backbones import Backbone
 from objlens.config.datasets import Coco
 from objlens.config.decoders import Dola, Guided, Opera, Regular, Vcd
+from objlens.config.errors import InputError
 from objlens.config.hallucination import HallucinationGrid, Mme, Pope, PopeBuild
 from objlens.config.methods import FixedBox
 from objlens.config.study import Study
+from objlens.decoding.overlay import highlight, shuffled
 from objlens.engine.artifact import lineage
 from objlens.engine.published import published
-from objlens.errors import InputError
-from objlens.grounding.overlay import highlight, shuffled
 from objlens.metrics.auc import auc_scores
 from objlens.store.object_maps import read_maps
 from objlens.store.prompts import read_replies, read_rows

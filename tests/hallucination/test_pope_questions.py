@@ -10,7 +10,7 @@ from pycocotools.coco import COCO
 from typer.testing import CliRunner
 
 from objlens.cli.main import app
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 SPLITS = ("random", "popular", "adversarial")
 

@@ -15,7 +15,7 @@ from hallucination.samples import file_name, write_json, write_lines
 from typer.testing import CliRunner
 
 from objlens.cli.score import app
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 from objlens.tasks.shared import official
 
 CAPTIONS = {1: "A cat on a bus. Two buses and a", 2: "A man and a dog.", 8: "A view"}

@@ -8,13 +8,14 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from backbones.tiny import tiny_module
-from grounding.tiny import save_tiny
-from grounding.tiny_parts import save_part
+from decoding.tiny import save_tiny
+from decoding.tiny_parts import save_part
 from hallucination import samples
 
 from objlens.config.backbones import Backbone
 from objlens.config.datasets import Coco
 from objlens.config.decoders import Guided, Halc, Regular, Vcd
+from objlens.config.errors import InputError
 from objlens.config.hallucination import AlphaSweep, Chair, Efficiency, HallucinationGrid, Mme, Pope
 from objlens.config.load import default_params, load_settings
 from objlens.config.methods import FixedBox, ObjectDino
@@ -22,11 +23,10 @@ from objlens.config.study import Study
 from objlens.datasets.hallucination import mme
 from objlens.datasets.images import read_image
 from objlens.engine.artifact import lineage, pending
+from objlens.engine.job.__main__ import make
 from objlens.engine.published import SUFFIXES, published
-from objlens.errors import InputError
 from objlens.metrics.chair import judge
 from objlens.metrics.mentions import Vocabulary
-from objlens.steps.__main__ import make
 from objlens.store.prompts import read_replies, read_rows
 from objlens.tasks.hallucination import items as hallucination
 from objlens.tasks.hallucination.captions import marked_lines

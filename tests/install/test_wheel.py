@@ -12,7 +12,7 @@ from hatchling.builders.wheel import WheelBuilder
 from typer.testing import CliRunner
 
 from objlens.cli.main import app
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 pytestmark = pytest.mark.workflow
 

@@ -15,10 +15,10 @@ from representations.studies import PARAMS, made
 from typer.testing import CliRunner
 
 from objlens.cli.main import app
+from objlens.config.errors import InputError
 from objlens.datasets.questionset import QuestionSet
 from objlens.engine.artifact import lineage
 from objlens.engine.targets import Plan
-from objlens.errors import InputError
 
 pytestmark = pytest.mark.workflow
 

@@ -9,6 +9,7 @@ import pytest
 from own.samples import ANSWERS, coco_file, csv_text, photographs, question_rows, scenes_file
 from PIL import Image
 
+from objlens.config.errors import InputError
 from objlens.config.own_data import OwnBoxes, OwnQuestions, OwnScenes
 from objlens.datasets.imageset import ImageSet
 from objlens.datasets.names import match_names
@@ -16,7 +17,6 @@ from objlens.datasets.own import own_boxes, own_questions, own_scenes
 from objlens.datasets.photographs import coco, voc
 from objlens.datasets.questionset import QuestionSet
 from objlens.datasets.sceneset import SceneSet
-from objlens.errors import InputError
 
 ROWS = question_rows()
 CLEAN = csv_text(ROWS)

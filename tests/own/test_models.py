@@ -18,15 +18,15 @@ from torch.testing import assert_close
 
 from objlens.backbones.vit import load_vit
 from objlens.config.backbones import Backbone
+from objlens.config.errors import InputError
 from objlens.config.models import EncoderModel
 from objlens.datasets.imageset import ImageSet
 from objlens.engine.artifact import lineage
 from objlens.engine.factory import factory_hashes
-from objlens.errors import InputError
+from objlens.representations import encoder
+from objlens.representations.check import Shape, check_backbone
+from objlens.representations.features import FeatureFile
 from objlens.tasks.shared import datasets, representations, weights
-from objlens.upstream import encoder
-from objlens.upstream.check import Shape, check_backbone
-from objlens.upstream.features import FeatureFile
 
 CPU = torch.device("cpu")
 IMAGE = Image.fromarray(np.random.default_rng(0).integers(256, size=(40, 50, 3), dtype=np.uint8))

@@ -11,7 +11,7 @@ from scipy import stats
 from typer.testing import CliRunner
 
 from objlens.cli.score import app
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 from objlens.metrics.corloc import hits, iou
 from objlens.metrics.intervals import bootstrap_interval, t_interval
 

@@ -9,6 +9,7 @@ import pytest
 from photographs import layouts
 
 from objlens.config.datasets import Coco, Subset, Voc, VqaV2
+from objlens.config.errors import InputError
 from objlens.config.scenes import (
     Clevr,
     ClevrTex,
@@ -21,8 +22,7 @@ from objlens.datasets.imageset import ImageSet
 from objlens.datasets.questionset import QuestionSet
 from objlens.engine import manifest
 from objlens.engine.artifact import resolve
-from objlens.errors import InputError
-from objlens.steps.__main__ import make
+from objlens.engine.job.__main__ import make
 from objlens.tasks.shared import datasets, official
 from objlens.tasks.shared.steps import images
 

@@ -19,10 +19,10 @@ from photographs import layouts
 
 from objlens.config.datasets import Coco, Voc, VqaV2
 from objlens.config.downloads import Download, Remote
+from objlens.config.errors import InputError
 from objlens.datasets import fetch
 from objlens.datasets.imageset import ImageSet
-from objlens.errors import InputError
-from objlens.steps.__main__ import make
+from objlens.engine.job.__main__ import make
 from objlens.tasks.shared import datasets, official
 from objlens.tasks.shared.steps import download
 

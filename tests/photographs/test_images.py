@@ -6,10 +6,10 @@ import pytest
 from photographs.layouts import photo
 from PIL import ExifTags, Image, ImageOps
 
+from objlens.config.errors import InputError
 from objlens.datasets import images
 from objlens.datasets.images import find_images, read_image
 from objlens.datasets.imageset import ImageSet, write_photographs, write_splits
-from objlens.errors import InputError
 from objlens.store import hdf5
 
 RAMP = np.arange(256, dtype=np.uint8).reshape(8, 32)

@@ -4,10 +4,10 @@ import pytest
 from photographs import layouts
 
 from objlens.config.datasets import Coco, Voc, VqaV2
+from objlens.config.errors import InputError
 from objlens.datasets.imageset import ImageSet
 from objlens.datasets.photographs import coco, voc, vqa_v2
 from objlens.datasets.questionset import QuestionSet
-from objlens.errors import InputError
 from objlens.tasks.shared.steps import images
 from objlens.tasks.vqa.steps import vqa_v2_questions
 

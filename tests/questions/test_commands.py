@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from objlens.benchmarks.questions import CLEVR6, random_scenes
 from objlens.cli.questions import app
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 from objlens.questions.generate import BLOCK
 
 SCENES = plain.as_json(random_scenes(CLEVR6, 8, 0))

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from questions import plain
 
 from objlens.benchmarks.questions import CLEVR6, plain_search, random_scenes
+from objlens.config.errors import InputError
 from objlens.config.questions import Family, QuestionSettings
 from objlens.datasets.scenes import Vocabulary
 from objlens.datasets.synthetic.clevr_json import SceneFile
-from objlens.errors import InputError
 from objlens.questions.generate import generate
 from objlens.questions.program import nodes
 from objlens.questions.templates import answers, categories, templates

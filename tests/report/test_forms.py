@@ -10,7 +10,7 @@ from report.browser import needs
 from objlens.report.forms import LATEX, write_table
 from objlens.report.measurements import read_measurements
 from objlens.report.output import Table
-from objlens.steps import draw
+from objlens.report.steps import draw
 from objlens.store.scores import Score, write_scores
 from objlens.tasks.vqa import bars as vqa_bars
 

@@ -16,8 +16,8 @@ from objlens.report.gallery import Box, Card, Strip, encoded
 from objlens.report.output import Plot, Table
 from objlens.report.page import items
 from objlens.report.papers import PAPERS
+from objlens.report.steps import page as step
 from objlens.report.verdicts import write_verdicts
-from objlens.steps import page as step
 from objlens.tasks.scorecard import tables
 
 pytestmark = [browser.needs("chromium", "pdftotext"), pytest.mark.workflow]

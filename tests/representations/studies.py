@@ -4,8 +4,8 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
+from objlens.engine.job.__main__ import make
 from objlens.engine.targets import Plan
-from objlens.steps.__main__ import make
 
 PARAMS = Path(__file__).parents[2] / "params.yaml"
 # The `vqa:` keys that cut the smoke study down to one run a model.

@@ -16,7 +16,7 @@ CNN, MULTI = Cnn(kind="cnn"), MultiCnn(kind="multi_cnn")
 
 def encoder(settings, domain):
     torch.manual_seed(0)
-    return import_module(f"objlens.upstream.{settings.kind}").Encoder(settings.on(domain))
+    return import_module(f"objlens.representations.{settings.kind}").Encoder(settings.on(domain))
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ import h5py
 import pytest
 import torch
 
-from objlens.errors import InputError
-from objlens.upstream import extraction
+from objlens.config.errors import InputError
+from objlens.representations import extraction
 
 
 def extract(path, read, encode=lambda x: x, images=70, threads=1):

@@ -12,10 +12,10 @@ from PIL import Image
 from torch.nn import functional as F
 
 from objlens.config.backbones import Backbone
+from objlens.config.errors import InputError
 from objlens.config.models import Ldm, Resnet
 from objlens.config.trained import PHOTOGRAPHS, Domain
-from objlens.errors import InputError
-from objlens.upstream import ldm, resnet
+from objlens.representations import ldm, resnet
 
 CPU = torch.device("cpu")
 PIXELS = np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype=np.uint8)

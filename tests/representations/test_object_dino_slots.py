@@ -6,10 +6,10 @@ import pytest
 import torch
 
 from objlens.config.backbones import Backbone
+from objlens.config.errors import InputError
 from objlens.config.models import ObjectDinoSlots
 from objlens.discovery.method import Grid
-from objlens.errors import InputError
-from objlens.upstream.object_dino_slots import load, regions
+from objlens.representations.object_dino_slots import load, regions
 
 SETTINGS = ObjectDinoSlots(kind="object_dino_slots", backbone="", slots=4)
 

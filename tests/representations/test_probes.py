@@ -8,11 +8,11 @@ import pytest
 import torch
 from torch.nn.functional import cross_entropy, mse_loss
 
+from objlens.config.errors import InputError
 from objlens.config.scenes import Sprites
 from objlens.config.scoring import ProbeTraining
 from objlens.datasets.sceneset import SceneSet
 from objlens.datasets.synthetic import sprites
-from objlens.errors import InputError
 from objlens.probes.fit import Examples
 from objlens.probes.matching import Probe, Targets, costs, match
 from objlens.store import hdf5

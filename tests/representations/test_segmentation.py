@@ -14,7 +14,7 @@ from objlens.metrics.segmentation import (
     segmentation_scores,
     squared_error,
 )
-from objlens.upstream.segments import segments
+from objlens.representations.segments import segments
 
 
 @settings(max_examples=300, deadline=None, derandomize=True, database=None)

@@ -18,6 +18,8 @@ from objlens.config.scorecard import Scorecard
 from objlens.datasets.sceneset import SceneSet
 from objlens.engine.artifact import lineage, resolve
 from objlens.metrics.paired import PerImage
+from objlens.representations import cnn, steve, vit
+from objlens.representations.trainable import build
 from objlens.store.runs import read_weights
 from objlens.store.scores import read_per_image, read_scores
 from objlens.tasks.scorecard import judge
@@ -29,8 +31,6 @@ from objlens.tasks.shared.selection import Run
 from objlens.tasks.vqa import model_items as model_tables
 from objlens.tasks.vqa import runs as vqa
 from objlens.tasks.vqa.steps import parameters
-from objlens.upstream import cnn, steve, vit
-from objlens.upstream.trainable import build
 
 NAMES = ["DINOv2", "CNN", "SA", "STEVE", "DINOSAURv2", "VAE", "Object-DINO slots"]
 NAMES += ["Segment slots", "Ground truth"]

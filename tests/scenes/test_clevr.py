@@ -9,12 +9,12 @@ from PIL import Image
 from scenes import sources
 from scenes.sources import CLEVR_CODES, answers, named, related
 
+from objlens.config.errors import InputError
 from objlens.config.scenes import Clevr
 from objlens.datasets.sceneset import SceneSet
 from objlens.datasets.scenewriter import Scene
 from objlens.datasets.synthetic import audit, clevr, clevr_with_masks, renders
 from objlens.datasets.synthetic.geometry import GROUND, GROUND_MARGIN, relate
-from objlens.errors import InputError
 
 ONE_EACH = Clevr(train=1, val=1, test=1)
 

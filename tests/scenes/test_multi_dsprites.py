@@ -5,10 +5,10 @@ import pytest
 from scenes import sources
 from scenes.sources import answers, named, related
 
+from objlens.config.errors import InputError
 from objlens.config.scenes import MultiDSprites, OcLibrary
 from objlens.datasets.sceneset import SceneSet
 from objlens.datasets.synthetic import colors, multi_dsprites, oc_library
-from objlens.errors import InputError
 
 SCENES = 160
 SIZES = {"train": 60, "val": 10, "test": 10}

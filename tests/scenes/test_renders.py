@@ -11,10 +11,10 @@ from PIL import Image
 from scenes import sources
 from scenes.sources import CLEVR_CODES, TEX_CODES, answers, named, related
 
+from objlens.config.errors import InputError
 from objlens.config.scenes import ClevrTex, ClevrWithMasks, OcLibrary
 from objlens.datasets.sceneset import SceneSet
 from objlens.datasets.synthetic import clevr_with_masks, clevrtex, entities, oc_library
-from objlens.errors import InputError
 
 SCENES = 60
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scenes.sources import encode, example_class, frame, write_tfrecords
 
+from objlens.config.errors import InputError
 from objlens.datasets.synthetic.tfrecord import read_examples
-from objlens.errors import InputError
 
 RECORD = {"image": np.arange(256, dtype=np.uint8).reshape(16, 16), "x": np.float32([1.5, -2])}
 FRAMED = frame(encode(RECORD))

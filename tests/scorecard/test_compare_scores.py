@@ -16,9 +16,9 @@ from scorecard.photographs import IMAGES, SIDE, photographs
 from typer.testing import CliRunner
 
 from objlens.cli.main import app
+from objlens.config.errors import InputError
+from objlens.engine.job.__main__ import make
 from objlens.engine.targets import Plan
-from objlens.errors import InputError
-from objlens.steps.__main__ import make
 from objlens.tasks.scorecard import running
 from objlens.tasks.scorecard.checkpoints import checkpoint_files
 from objlens.tasks.scorecard.compare import Comparison

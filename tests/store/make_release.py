@@ -22,12 +22,12 @@ from store.release_study import PARAMS, write_data
 from store.study import make_targets
 
 import objlens
-from objlens import training
 from objlens.config.shipped import shipped
 from objlens.engine import versions
 from objlens.engine.artifact import lineage, pending
-from objlens.steps.__main__ import make
+from objlens.engine.job.__main__ import make
 from objlens.store.integrity import checksums
+from objlens.training import loop as training
 
 RELEASES = Path(__file__).with_name("releases").resolve()
 

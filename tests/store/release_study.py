@@ -167,8 +167,8 @@ def build():
 
 def write_data():
     from backbones.tiny import tiny_module
-    from grounding.tiny import save_tiny
-    from grounding.tiny_parts import save_part
+    from decoding.tiny import save_tiny
+    from decoding.tiny_parts import save_part
 
     data = Path("data")
     write_text_model(data / "t5")

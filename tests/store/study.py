@@ -63,7 +63,7 @@ def write_text_model(folder):
 
 def make_targets():
     """Run the current folder's jobs in this process, and copy out what they publish."""
-    from objlens.steps.__main__ import make
+    from objlens.engine.job.__main__ import make
 
     plan = Plan()
     for artifact in pending(*map(plan.target, plan.settings.targets)):

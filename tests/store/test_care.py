@@ -16,13 +16,13 @@ from store.study import BOXES, NUMBERS, TABLE
 from typer.testing import CliRunner
 
 from objlens.cli.main import app
+from objlens.config.errors import InputError
 from objlens.engine import code, versions
 from objlens.engine.artifact import fingerprint, lineage, pending
+from objlens.engine.job.__main__ import make
+from objlens.engine.job.record import write_record, write_start
 from objlens.engine.status import Status
 from objlens.engine.targets import Plan
-from objlens.errors import InputError
-from objlens.steps.__main__ import make
-from objlens.steps.record import write_record, write_start
 from objlens.store.integrity import checksums
 from objlens.tasks.shared import datasets
 

@@ -19,11 +19,11 @@ from store.study import make_targets
 from workflow.folder import Folder
 
 import objlens
+from objlens.config.errors import InputError
 from objlens.engine.code import step_module
+from objlens.engine.job.__main__ import make
 from objlens.engine.outside import unchanged
 from objlens.engine.targets import Plan
-from objlens.errors import InputError
-from objlens.steps.__main__ import make
 from objlens.store import hdf5
 from objlens.tasks.shared import representations
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 from objlens.store import locks, place
 
 FILES = {"table.csv": "1", "store/head/a.h5": "2", "store/head/b.h5": "3"}

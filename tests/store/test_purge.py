@@ -18,7 +18,7 @@ from objlens.engine.targets import Plan
 
 pytestmark = pytest.mark.workflow
 FIRST, LATER = "a" * 40, "b" * 40
-JOB = "python", "-m", "objlens.steps"
+JOB = "python", "-m", "objlens.engine.job"
 
 
 def model(seed):

@@ -19,11 +19,11 @@ from workflow.test_rules import assert_inputs_are_declared
 from objlens.engine import copies, ship, upgrades, versions
 from objlens.engine.artifact import lineage, pending, resolve
 from objlens.engine.code import step_module
+from objlens.engine.job.__main__ import make
 from objlens.engine.records import Records
 from objlens.engine.resources import uses_gpu
 from objlens.engine.status import Status
 from objlens.engine.targets import Plan
-from objlens.steps.__main__ import make
 from objlens.tasks.shared.steps import download
 
 RELEASES = sorted(Path(__file__).with_name("releases").glob("*.tar.xz"))
@@ -149,7 +149,7 @@ def trained(model, stored):
 
 @pytest.mark.workflow
 def test_a_run_that_was_killed_goes_on_to_the_same_end(about, stored, tmp_path, monkeypatch):
-    from objlens.training import Optimiser
+    from objlens.training.loop import Optimiser
 
     steps, update = [], Optimiser.update
     monkeypatch.setattr(Optimiser, "update", lambda *a: (steps.append(a[-1]), update(*a)))
@@ -162,7 +162,7 @@ def test_a_run_that_was_killed_goes_on_to_the_same_end(about, stored, tmp_path, 
 def test_a_changed_constant_in_a_loss_names_the_version_to_raise(
     about, stored, tmp_path, monkeypatch
 ):
-    from objlens.upstream.sa import Model
+    from objlens.representations.sa import Model
 
     losses = Model.losses
     monkeypatch.setattr(Model, "losses", lambda *a: {k: 1.01 * v for k, v in losses(*a).items()})

@@ -11,8 +11,8 @@ import pytest
 from photographs.layouts import photo
 from store.study import BOXES, NUMBERS, TABLE
 
+from objlens.config.errors import InputError
 from objlens.engine.targets import Plan
-from objlens.errors import InputError
 
 pytestmark = pytest.mark.workflow
 

@@ -51,7 +51,7 @@ def test_a_kinds_correction_reaches_only_that_kind(toy, correct):
 
 @pytest.mark.workflow
 def test_shipped_code_is_free_to_change_and_snakemake_says_what_it_corrects(toy):
-    toy.edit("training.py", "", "\nFASTER = True\n")
+    toy.edit("training/loop.py", "", "\nFASTER = True\n")
     assert "2 head" in toy.objlens("status")
     toy.run("python", "-m", "objlens.engine.ship")
     assert "0 to do" in toy.objlens("status")
@@ -63,7 +63,7 @@ def test_shipped_code_is_free_to_change_and_snakemake_says_what_it_corrects(toy)
 
 JOB = """
 import sys
-from objlens import sources
+from objlens.engine import sources
 sources.pin()
 from objlens.engine.factory import factory_hashes
 print(factory_hashes("python:model.py:build")["size:build"])

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from store.study import TABLE, Study, write_text_model
 
-from objlens.terminal.display import Display
-from objlens.terminal.pace import Job, seconds_left
+from objlens.engine.terminal.display import Display
+from objlens.engine.terminal.pace import Job, seconds_left
 
 PAGE = "results/toy/report.html"
 
@@ -45,7 +45,7 @@ def test_a_jobs_warning_is_passed_on_and_its_error_comes_last(study):
     study.edit("tasks/vqa/steps/questions.py", "    stored = SceneSet(images)\n", warn)
     fail = "    raise InputError('No luck. Try again.')\n    asked = Q"
     study.edit("tasks/vqa/steps/majority.py", "    asked = Q", fail)
-    study.edit("tasks/vqa/steps/majority.py", "", "from objlens.errors import InputError\n")
+    study.edit("tasks/vqa/steps/majority.py", "", "from objlens.config.errors import InputError\n")
     lines = study.run("snakemake", "--cores", "1", TABLE, fails=True).splitlines()
     assert lines.count("objlens: warning: odd scenes.") == 1
     assert not re.search("Exception|Traceback", "".join(lines))

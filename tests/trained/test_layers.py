@@ -6,11 +6,11 @@ import pytest
 import torch
 from torch.nn.functional import affine_grid, conv2d, grid_sample
 
-from objlens.upstream.gaussians import break_stick
-from objlens.upstream.layers import BroadcastConv, broadcast
-from objlens.upstream.slot_attention import SlotAttention
-from objlens.upstream.space_foreground import Foreground, cut, paste
-from objlens.upstream.token_decoder import TokenDecoder
+from objlens.representations.gaussians import break_stick
+from objlens.representations.layers import BroadcastConv, broadcast
+from objlens.representations.slot_attention import SlotAttention
+from objlens.representations.space_foreground import Foreground, cut, paste
+from objlens.representations.token_decoder import TokenDecoder
 
 
 @pytest.fixture(autouse=True)

@@ -15,7 +15,7 @@ from torch.distributions import (
 from trained.toys import toy, toy_inputs
 
 from objlens.config.trained import Domain
-from objlens.upstream.gaussians import Gaussian
+from objlens.representations.gaussians import Gaussian
 
 
 def watch(monkeypatch, owner, name):

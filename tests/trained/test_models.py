@@ -5,8 +5,8 @@ import torch
 from torch.nn.functional import mse_loss
 from trained.toys import TOYS, toy, toy_inputs
 
-from objlens.device import autocast
-from objlens.upstream.trainable import fresh_noise
+from objlens.backbones.device import autocast
+from objlens.representations.trainable import fresh_noise
 
 every_model = pytest.mark.parametrize("kind", TOYS)
 

@@ -5,6 +5,7 @@ import math
 import pytest
 import torch
 
+from objlens.config.errors import InputError
 from objlens.config.trained import (
     PHOTOGRAPHS,
     Dinosaur,
@@ -16,8 +17,7 @@ from objlens.config.trained import (
     Steve,
     Vae,
 )
-from objlens.errors import InputError
-from objlens.upstream.trainable import build, fresh_noise
+from objlens.representations.trainable import build, fresh_noise
 
 CLEVR, DSPRITES = Domain(slots=7, image_size=128), Domain(slots=6, image_size=64)
 CLEVRTEX = Domain(slots=11, image_size=128)

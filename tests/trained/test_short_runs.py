@@ -13,10 +13,10 @@ from trained.toys import toy, toy_inputs
 from objlens.config.scenes import Sprites
 from objlens.datasets.synthetic.sprites import generate
 from objlens.metrics.segmentation import foreground_ari
-from objlens.muon import with_muon
-from objlens.upstream import monet
-from objlens.upstream.segments import segments
-from objlens.upstream.trainable import fresh_noise
+from objlens.representations import monet
+from objlens.representations.segments import segments
+from objlens.representations.trainable import fresh_noise
+from objlens.training.muon import with_muon
 
 LOCAL = {"initialisation": "local"}
 SHORT = {

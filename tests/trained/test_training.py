@@ -8,12 +8,12 @@ import torch
 from PIL import Image
 from trained.toys import FEATURES, TOYS, toy
 
-from objlens import training
+from objlens.config.errors import InputError
 from objlens.config.trained import Domain
 from objlens.datasets.imageset import ImageSet, write_photographs
-from objlens.errors import InputError
-from objlens.training import Group, Optimiser
-from objlens.upstream.fit import fit
+from objlens.representations.fit import fit
+from objlens.training import loop as training
+from objlens.training.loop import Group, Optimiser
 
 PHOTOGRAPHS = Domain(slots=3, image_size=16, photographs=True)
 TRAIN = range(2, 7)

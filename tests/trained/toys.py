@@ -5,7 +5,7 @@ from dataclasses import replace
 import torch
 
 from objlens.config.trained import Dinosaur, Domain, Monet, ResnetSa, Sa, Space, Steve, Vae
-from objlens.upstream.trainable import build
+from objlens.representations.trainable import build
 
 DOMAIN = Domain(slots=3, image_size=16)
 FEATURES = (16, 12)

@@ -10,8 +10,8 @@ import pytest
 import torch
 from representations.studies import made, planned
 
+from objlens.config.errors import InputError
 from objlens.engine.artifact import lineage
-from objlens.errors import InputError
 from objlens.tasks.probes import runs as probes
 from objlens.tasks.shared import heads, representations
 from objlens.tasks.shared.feature_sets import open_features

@@ -8,14 +8,14 @@ from scipy import stats
 from sklearn.metrics import accuracy_score
 from torch.nn.functional import cross_entropy
 
-from objlens import training
 from objlens.benchmarks.vqa_plain import PlainHead, plain_names
+from objlens.config.errors import InputError
 from objlens.config.vqa import Training
-from objlens.errors import InputError
 from objlens.metrics.accuracy import accuracy_by_category
 from objlens.store import hdf5
 from objlens.store.rows import StoredRows
-from objlens.training import shuffled
+from objlens.training import loop as training
+from objlens.training.loop import shuffled
 from objlens.vqa import order
 from objlens.vqa.examples import Examples, StoredStates
 from objlens.vqa.fit import answer, fit

@@ -8,8 +8,8 @@ from torch.testing import assert_close
 
 from objlens.backbones.weights import fetch
 from objlens.config.backbones import Backbone
+from objlens.config.errors import InputError
 from objlens.datasets.questionset import QuestionWriter
-from objlens.errors import InputError
 from objlens.tasks.vqa.steps import text
 
 QUESTIONS = {

@@ -8,11 +8,11 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 from vqa.test_fit import examples, trained
 
-from objlens import training
-from objlens.muon import Muon, with_muon
 from objlens.store import hdf5
 from objlens.store.runs import read_curve, write_run
-from objlens.training import Group, Optimiser, adam
+from objlens.training import loop as training
+from objlens.training.loop import Group, Optimiser, adam
+from objlens.training.muon import Muon, with_muon
 from objlens.vqa.head import Batch, Head
 from objlens.vqa.passes import learner
 

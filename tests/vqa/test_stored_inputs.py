@@ -44,7 +44,7 @@ def test_features_are_the_models_patches_in_the_images_order(tmp_path, monkeypat
     sprites.write(Sprites(train=3, val=1, test=1, image_size=56), None, tmp_path / "i.h5")
     source = Backbone(source="hf:facebook/dinov2-small")
     settings = VitModel(kind="vit", backbone="", image_size=56, class_token=class_token)
-    monkeypatch.setattr("objlens.upstream.extraction.BATCH_SIZE", 2)
+    monkeypatch.setattr("objlens.representations.extraction.BATCH_SIZE", 2)
     arguments = {"root": None, "model": settings, "backbone": source, "precision": "float32"}
     features.run(tmp_path / "f.h5", images=tmp_path / "i.h5", **arguments)
 

@@ -14,16 +14,16 @@ import snakemake.jobs
 import snakemake.logging
 import snakemake.workflow
 
-from objlens.errors import SUBMITTED, InputError, exit_on_bad_input
+from objlens.config.errors import SUBMITTED, InputError, exit_on_bad_input
 from objlens.engine import copies, slurm, upgrades
 from objlens.engine import resources as needs
 from objlens.engine.cluster import read_cluster
 from objlens.engine.published import FORMS, any_target_pattern, stem_pattern
 from objlens.engine.targets import Plan
-from objlens.steps import gpus, refetch
+from objlens.engine.job import gpus, refetch
 from objlens.store import locks, place
 from objlens.store.atomic import write_if_allowed
-from objlens.terminal import calm
+from objlens.engine.terminal import calm
 
 # Planning makes millions of objects and little garbage. Searching them took a seventh of its time.
 gc.set_threshold(100_000)
@@ -99,8 +99,8 @@ PYTHON = shlex.quote(sys.executable)
 LOGGED = " 2>&1 | tee -a {log:q} >&2"
 if terminal:
     LOGGED = " >> {log:q} 2>&1"
-RUN = PYTHON + " -m objlens.steps {output:q}" + LOGGED
-PUBLISH = PYTHON + " -m objlens.steps.publish {input[0]:q} {output:q}" + LOGGED
+RUN = PYTHON + " -m objlens.engine.job {output:q}" + LOGGED
+PUBLISH = PYTHON + " -m objlens.engine.job.publish {input[0]:q} {output:q}" + LOGGED
 
 # The steps that can give a rule the same thing.
 QUESTIONS = ["questions", "vqa_v2_questions", "own_questions"]

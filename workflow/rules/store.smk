@@ -8,7 +8,7 @@ def refresh_copies():
     if workflow.execution_settings is None or workflow.dryrun:
         return
     if plan.started:  # the settings and code may have changed since they were read
-        subprocess.run([sys.executable, "-m", "objlens.steps.refresh"])
+        subprocess.run([sys.executable, "-m", "objlens.engine.job.refresh"])
     else:
         try:
             place.settle(plan.settings.store)

@@ -9,14 +9,14 @@ import numpy as np
 from torch import nn
 
 from objlens.api.photographs import opened
+from objlens.backbones.device import default_device
+from objlens.config.errors import InputError
 from objlens.config.load import default_params, load_settings
 from objlens.config.named import named_backbone
-from objlens.config.quick import BASELINES, METRICS, Quick
+from objlens.config.scores import BASELINES, METRICS, Quick
 from objlens.config.validate import SettingError, build
-from objlens.device import default_device
-from objlens.errors import InputError
-from objlens.quick import models
-from objlens.quick.scoring import score
+from objlens.scores import models
+from objlens.scores.scoring import score
 
 NEEDS = {"binding": "masks", "masks": "masks", "corloc": "boxes", "classes": "masks of classes"}
 

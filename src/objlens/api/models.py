@@ -12,19 +12,19 @@ import torch
 from numpy.typing import NDArray
 
 from objlens.api.pictures import Picture, upright
+from objlens.backbones.device import default_device
 from objlens.backbones.patches import live_patches
 from objlens.backbones.vit import ViT
 from objlens.config.backbones import Backbone
+from objlens.config.errors import InputError
 from objlens.config.load import default_params, load_settings
 from objlens.config.methods import BackboneMethod
 from objlens.config.models import EncoderModel
 from objlens.config.named import method_settings, named_backbone, named_method, untested
-from objlens.device import default_device
 from objlens.discovery.location import Objects
-from objlens.errors import InputError
+from objlens.representations.extraction import BATCH_SIZE
+from objlens.representations.representation import Representation, load_representation
 from objlens.tasks.discovery.photographs import find_objects
-from objlens.upstream.extraction import BATCH_SIZE
-from objlens.upstream.representation import Representation, load_representation
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ from tempfile import TemporaryDirectory
 from platformdirs import user_cache_path
 
 from objlens.config.datasets import Dataset, Photographs
+from objlens.config.errors import InputError, nearest
 from objlens.config.load import PARAMS, default_params, load_settings
 from objlens.config.validate import build
 from objlens.datasets.masks.annotated import Annotated
 from objlens.datasets.masks.sources import annotated, own_entry
 from objlens.datasets.readers import reader_module
-from objlens.errors import InputError, nearest
 from objlens.tasks.shared import official
 from objlens.tasks.shared.datasets import release_key
 from objlens.tasks.shared.steps.download import obtain

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 
+from objlens.config.errors import InputError
 from objlens.datasets.images import as_rgb, read_image
-from objlens.errors import InputError
 
 Picture = str | os.PathLike[str] | Image.Image | NDArray[Any] | Tensor
 CHANNELS = (1, 3, 4)

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from objlens.config.errors import InputError
 from objlens.datasets.imageset import ImageSet
 from objlens.datasets.questionset import QuestionSet
 from objlens.engine.artifact import Artifact
-from objlens.errors import InputError
 from objlens.store import hdf5
 from objlens.store.found import read_found
 from objlens.store.prompts import read_replies

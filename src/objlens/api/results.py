@@ -7,10 +7,10 @@ from typing import Any, Literal
 import pandas as pd
 
 from objlens.api.predictions import READERS
+from objlens.config.errors import InputError, nearest
 from objlens.engine import published
 from objlens.engine.artifact import resolve
 from objlens.engine.targets import Plan
-from objlens.errors import InputError, nearest
 from objlens.report.measurements import LABELS, read_measurements
 
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from objlens.config.errors import InputError
 from objlens.datasets.hallucination.chair import read_synonyms
 from objlens.datasets.masks.pictures import numbered
 from objlens.datasets.masks.truth import resized
-from objlens.errors import InputError
 from objlens.metrics import chair as captioning
 from objlens.metrics import pope as polling
 from objlens.metrics import segmentation

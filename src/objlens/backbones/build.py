@@ -16,7 +16,7 @@ from objlens.backbones.libraries import CLIP, IMAGENET, Normalisation, quiet_tra
 from objlens.backbones.recognise import settle
 from objlens.backbones.weights import architecture, fetch, read_json, weights_file
 from objlens.config.backbones import FACTORY, Backbone
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 OTHER_MODELS = " For tokens alone, a model of the kind encoder takes any backbone."
 

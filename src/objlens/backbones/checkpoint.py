@@ -15,7 +15,7 @@ from objlens.backbones.conversion import TABLES, MisfitError, Weights, convert, 
 from objlens.backbones.libraries import library
 from objlens.backbones.saved import read_tensors
 from objlens.config.backbones import Backbone
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 # Prefixes of the keys that only training uses: heads, masking, MAE's decoder.
 TRAINING = (

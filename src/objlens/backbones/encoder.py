@@ -12,7 +12,7 @@ from objlens.backbones.factory import explain
 from objlens.backbones.families import ENCODERS, dissect
 from objlens.backbones.libraries import library
 from objlens.config.backbones import Backbone
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 Grid = tuple[int, int]
 

@@ -12,7 +12,7 @@ from typing import Any
 from torch import nn
 
 from objlens.config.backbones import FACTORY
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 
 def call_factory(source: str, arguments: Mapping[str, Any]) -> nn.Module:

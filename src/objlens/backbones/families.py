@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from objlens.backbones.libraries import library
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 # transformers' `model_type`, and the class of the image encoder alone.
 ENCODERS = {

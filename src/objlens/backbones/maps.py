@@ -23,7 +23,7 @@ from objlens.backbones.build import stated_normalisation
 from objlens.backbones.encoder import flatten
 from objlens.backbones.factory import explain
 from objlens.backbones.libraries import IMAGENET, Normalisation
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 FORMS = (
     "It should give a map, [batch, width, side, side]; tokens, [batch, tokens, width], that end "

@@ -15,8 +15,8 @@ from objlens.backbones.maps import TokenMaps, borrowed
 from objlens.backbones.recognise import settle
 from objlens.backbones.vit import Visitor, ViT, load_vit
 from objlens.config.backbones import Backbone
+from objlens.config.errors import InputError
 from objlens.config.methods import EvidenceSettings
-from objlens.errors import InputError
 
 # The softmax temperature that `feature-cut` uses on photographs.
 TEMPERATURE = 0.2

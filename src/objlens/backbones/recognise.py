@@ -18,7 +18,7 @@ from objlens.backbones.checkpoint import Part, choose, parts, unplaced
 from objlens.backbones.libraries import IMAGENET
 from objlens.backbones.saved import read_tensors
 from objlens.config.backbones import FACTORY, HUB, Backbone
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 # The architectures that DINO, iBOT, MAE, DINOv2 and DINOv3 train, with any patch size.
 ADJUSTABLE = re.compile(r"vit_[a-z_]+_patch1[46]_(224|(reg4_)?dinov2|dinov3_qkvb)")

@@ -19,7 +19,7 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 MOST_VALUES = 2_000_000  # in all of a file's dictionaries
 LEGACY_MAGIC = 0x1950A86A20F9469CFC6C

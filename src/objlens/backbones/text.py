@@ -9,7 +9,7 @@ from transformers import AutoConfig, AutoModelForTextEncoding, AutoTokenizer, lo
 
 from objlens.backbones.weights import fetch
 from objlens.config.backbones import Backbone
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 MAX_TOKENS = 512  # T5's training length, and BERT's
 KINDS = ("t5", "xlm-roberta", "bert")

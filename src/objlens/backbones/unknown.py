@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 # The share of distinct questions that may become identical once tokenised. A large English set may
 # have a few that differ only in a stray sign.

@@ -19,7 +19,7 @@ from objlens.backbones.build import build
 from objlens.backbones.families import dissect, take_any_size, unreadable
 from objlens.backbones.libraries import IMAGENET, Normalisation
 from objlens.config.backbones import Backbone
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 # Takes a layer's index and its q, k and v, each [batch, heads, prefix + patches, head size].
 Visitor = Callable[[int, Tensor, Tensor, Tensor], object]

@@ -9,7 +9,7 @@ import huggingface_hub as hub
 from huggingface_hub import errors as hub_errors
 
 from objlens.config.backbones import HUB, Backbone
-from objlens.errors import InputError, nearest
+from objlens.config.errors import InputError, nearest
 
 _PREPROCESSING = ("preprocessor_config.json", "tokenizer.json", "spiece.model")
 _SMALL_FILES = (

@@ -10,16 +10,17 @@ import transformers
 from PIL import Image
 from tokenizers import Tokenizer, models, pre_tokenizers
 
+from objlens.backbones.device import default_device
 from objlens.backbones.vit import load_vit
-from objlens.benchmarks.measure import FULL, Scale, timed
+from objlens.benchmarks.measure import FULL, Scale
 from objlens.config.decoders import Guided, Regular
 from objlens.config.methods import ObjectDino
-from objlens.device import default_device
-from objlens.grounding.decode import generate
-from objlens.grounding.maps import object_maps
-from objlens.grounding.model import LanguageModel
-from objlens.grounding.request import CAPTION, Request
-from objlens.progress import progress
+from objlens.config.progress import progress
+from objlens.decoding.decode import generate
+from objlens.decoding.maps import object_maps
+from objlens.decoding.model import LanguageModel
+from objlens.decoding.request import CAPTION, Request
+from objlens.tasks.shared.head_trial import timed
 
 NEW_TOKENS = 128
 ROUNDS = 3

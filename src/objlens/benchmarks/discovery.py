@@ -11,16 +11,17 @@ import numpy as np
 import torch
 from PIL import Image
 
+from objlens.backbones.device import default_device
 from objlens.backbones.vit import ViT, load_vit
-from objlens.benchmarks.measure import FULL, Scale, timed
+from objlens.benchmarks.measure import FULL, Scale
 from objlens.config.backbones import Backbone
 from objlens.config.methods import ObjectDino
-from objlens.device import default_device
+from objlens.config.progress import progress
 from objlens.discovery.extraction import batch_size, extract_evidence
 from objlens.discovery.location import locate_objects
 from objlens.discovery.method import Grid
-from objlens.progress import progress
 from objlens.store.evidence import Stored, read_evidence, write_evidence
+from objlens.tasks.shared.head_trial import timed
 
 BATCHES = 10
 PLAIN_IMAGES = 4

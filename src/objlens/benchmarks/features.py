@@ -11,18 +11,19 @@ import numpy as np
 import torch
 from PIL import Image
 
-from objlens.benchmarks.measure import FULL, Scale, timed
+from objlens.backbones.device import default_device
+from objlens.benchmarks.measure import FULL, Scale
 from objlens.config.backbones import Backbone
 from objlens.config.models import Model, Resnet, VitModel
+from objlens.config.progress import progress
 from objlens.config.scenes import Sprites
 from objlens.config.trained import Domain, Sa
 from objlens.datasets.imageset import ImageSet, write_photographs
 from objlens.datasets.synthetic import sprites
-from objlens.device import default_device
-from objlens.progress import progress
-from objlens.upstream.extraction import BATCH_SIZE, batches, write_features
-from objlens.upstream.representation import Representation, load_representation
-from objlens.upstream.trainable import build
+from objlens.representations.extraction import BATCH_SIZE, batches, write_features
+from objlens.representations.representation import Representation, load_representation
+from objlens.representations.trainable import build
+from objlens.tasks.shared.head_trial import timed
 
 ROUNDS = 5
 PHOTOGRAPHS = 32  # distinct files, listed over and over

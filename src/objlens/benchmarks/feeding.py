@@ -15,13 +15,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from objlens.backbones.device import default_device
 from objlens.benchmarks import vqa_data
-from objlens.benchmarks.measure import FULL, Scale, timed
-from objlens.benchmarks.vqa import BATCH_SIZE, tuned
-from objlens.device import default_device
-from objlens.progress import progress
+from objlens.benchmarks.measure import FULL, Scale
+from objlens.benchmarks.vqa import BATCH_SIZE
+from objlens.config.progress import progress
 from objlens.store import hdf5, staging
 from objlens.store.rows import StoredRows
+from objlens.tasks.shared.head_trial import timed, tuned
 from objlens.vqa import order
 from objlens.vqa.examples import GPU_READERS, Examples
 from objlens.vqa.feeding import fed

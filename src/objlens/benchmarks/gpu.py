@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 
 import objlens
 from objlens.benchmarks.measure import BRIEF, TOY
-from objlens.errors import InputError, exit_on_bad_input
+from objlens.config.errors import InputError, exit_on_bad_input
 from objlens.store.atomic import write_text
 
 MINUTES = 9.5
@@ -85,7 +85,7 @@ TARGETS = [
 def machine() -> dict[str, Any]:
     import torch
 
-    from objlens.device import default_device
+    from objlens.backbones.device import default_device
 
     gpu = torch.cuda.get_device_properties(0) if default_device().type == "cuda" else None
     return {
@@ -107,7 +107,7 @@ def attempt(function: str, toy: bool) -> dict[str, Any]:
         if module == "gpu":
             return {"status": "ok", "found": run()}
         if module == "gpu_checks":
-            run(import_module("objlens.device").default_device())
+            run(import_module("objlens.backbones.device").default_device())
             return {"status": "ok"}
         return {"status": "ok", "cases": run(TOY if toy else BRIEF)}
     except Exception as error:

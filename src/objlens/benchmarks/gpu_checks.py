@@ -16,7 +16,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from objlens import training
+from objlens.backbones.device import autocast
 from objlens.backbones.vit import load_vit
 from objlens.benchmarks import vqa_data
 from objlens.benchmarks.discovery import blobs
@@ -27,14 +27,14 @@ from objlens.config.decoders import Guided, Regular
 from objlens.config.methods import ObjectDino
 from objlens.config.models import VitModel
 from objlens.config.vqa import Training
-from objlens.device import autocast
 from objlens.discovery.extraction import extract_evidence
 from objlens.discovery.location import locate_objects
+from objlens.representations.extraction import write_features
+from objlens.representations.representation import load_representation
+from objlens.representations.trainable import build
 from objlens.store import hdf5
 from objlens.store.rows import StoredRows
-from objlens.upstream.extraction import write_features
-from objlens.upstream.representation import load_representation
-from objlens.upstream.trainable import build
+from objlens.training import loop as training
 from objlens.vqa import order
 from objlens.vqa.examples import Examples, StoredStates
 from objlens.vqa.feeding import fed
@@ -182,10 +182,10 @@ def discovery(device: torch.device) -> None:
 def decoding(device: torch.device) -> None:
     """Regular decoding against that of transformers, and guided decoding against the CPU's."""
     from objlens.benchmarks.decoding import processor, smolvlm
-    from objlens.grounding.decode import generate
-    from objlens.grounding.maps import object_maps
-    from objlens.grounding.model import LanguageModel
-    from objlens.grounding.request import CAPTION, Request
+    from objlens.decoding.decode import generate
+    from objlens.decoding.maps import object_maps
+    from objlens.decoding.model import LanguageModel
+    from objlens.decoding.request import CAPTION, Request
 
     (image,), untouched = blobs(1), smolvlm(TOY).eval()
     plain, model = (

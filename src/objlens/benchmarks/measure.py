@@ -3,7 +3,6 @@
 import multiprocessing
 import resource
 import sys
-import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -42,17 +41,6 @@ class Scale:
 
 
 FULL, BRIEF, TOY = Scale(), Scale(brief=True), Scale(brief=True, toy=True)
-
-
-def timed(call: Callable[[], Any]) -> tuple[float, Any]:
-    """The seconds that a call takes, the GPU's queue included, and its result."""
-    import torch
-
-    start = time.perf_counter()
-    result = call()
-    if torch.cuda.is_available():
-        torch.cuda.synchronize()
-    return time.perf_counter() - start, result
 
 
 def memory(job: Callable[[int], object], size: int) -> dict[str, float]:

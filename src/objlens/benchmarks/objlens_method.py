@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from objlens.backbones.device import default_device
 from objlens.backbones.vit import ViT, load_vit
-from objlens.benchmarks.measure import FULL, Scale, timed
+from objlens.benchmarks.measure import FULL, Scale
 from objlens.config.methods import Objlens, Objlens2, SegmentEvidence
-from objlens.device import default_device
+from objlens.config.progress import progress
 from objlens.discovery.extraction import batch_size, extract_evidence, fitted_size
 from objlens.discovery.location import locate_objects
 from objlens.discovery.method import Grid
 from objlens.discovery.segments import at_size
-from objlens.progress import progress
+from objlens.tasks.shared.head_trial import timed
 
 ROUNDS = 5
 PASSES = 3

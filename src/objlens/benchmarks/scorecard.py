@@ -12,17 +12,18 @@ import numpy as np
 import torch
 
 from objlens.backbones.build import build
+from objlens.backbones.device import default_device
 from objlens.benchmarks.features import PHOTOGRAPHS, write_jpegs
-from objlens.benchmarks.measure import FULL, Scale, timed
+from objlens.benchmarks.measure import FULL, Scale
 from objlens.config.own_data import OwnBoxes
-from objlens.config.quick import Quick
+from objlens.config.progress import progress
+from objlens.config.scores import Quick
 from objlens.datasets.masks.annotated import Annotated
 from objlens.datasets.masks.sources import annotated
-from objlens.device import default_device
-from objlens.progress import progress
-from objlens.quick.batch import Batch
-from objlens.quick.models import USUAL_SIZE, Model, from_module
-from objlens.quick.scoring import CPU_BATCH, GPU_BATCH, score
+from objlens.scores.batch import Batch
+from objlens.scores.models import USUAL_SIZE, Model, from_module
+from objlens.scores.scoring import CPU_BATCH, GPU_BATCH, score
+from objlens.tasks.shared.head_trial import timed
 
 ROUNDS = 3
 OBJECTS, CLASSES = 7, 80  # in an image and in all, as in COCO

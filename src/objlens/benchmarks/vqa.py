@@ -8,36 +8,28 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
+from objlens.backbones.device import default_device
 from objlens.benchmarks import vqa_data
-from objlens.benchmarks.measure import FULL, Scale, timed
-from objlens.benchmarks.vqa_data import ANSWERS, TEXT_WIDTH, lengths
+from objlens.benchmarks.measure import FULL, Scale
 from objlens.benchmarks.vqa_plain import PlainHead
-from objlens.device import default_device
-from objlens.training import adam
+from objlens.tasks.shared.head_trial import (
+    ANSWERS,
+    TEXT_WIDTH,
+    lengths,
+    mean_seconds,
+    random_batch,
+    step_seconds,
+    tuned,
+)
+from objlens.training.loop import adam
 from objlens.vqa import order
-from objlens.vqa.examples import BUCKET, Examples
-from objlens.vqa.head import Batch, Head
-from objlens.vqa.passes import learner
+from objlens.vqa.examples import Examples
+from objlens.vqa.head import Batch
 
 BATCH_SIZE = 128
 # Tokens, their width and the depth; then the steps that a CPU is timed on.
 SHALLOW, DEEP, TOY = (256, 1024, 2, 1), (7, 64, 15, 3), (4, 8, 1, 1)
 GPU_STEPS = 100
-
-
-def step_seconds(
-    tokens: int, width: int, depth: int, batch_size: int, precision: str, steps: int = 3
-) -> float:
-    """The mean time of `steps` training steps on this hardware, after a warm-up.
-
-    Inputs are random and ready: questions of the usual lengths in T5-base's width, and images of
-    `tokens` by `width`, or none if `tokens` is 0. Dropout is 0.1. A GPU compiles first.
-    """
-    step, inputs = (
-        tuned(width if tokens else None, depth, precision),
-        _random(tokens, width, batch_size),
-    )
-    return _mean(lambda: step(*inputs), steps)
 
 
 def run(scale: Scale = FULL) -> list[dict[str, Any]]:
@@ -68,9 +60,9 @@ def _cases(
     # Much of the lead comes from cheaper dropout, so it is measured without any, too.
     undropped, inputs = (
         tuned(width, depth, precision, dropout=0),
-        _random(tokens, width, BATCH_SIZE),
+        random_batch(tokens, width, BATCH_SIZE),
     )
-    ours = _mean(lambda: undropped(*inputs), steps)
+    ours = mean_seconds(lambda: undropped(*inputs), steps)
     add(f"{name}, at dropout 0", ours, _plain_seconds(tokens, width, depth, steps, dropout=0))
 
     step = tuned(width, depth, precision)
@@ -83,32 +75,16 @@ def _cases(
             states: Any = examples.states
             texts = [[1] * length for length in lengths(BATCH_SIZE)]
             steps = GPU_STEPS if gpu else 1
-            plain += _mean(lambda: states.encoder.embed(texts), steps, warm=gpu)
+            plain += mean_seconds(lambda: states.encoder.embed(texts), steps, warm=gpu)
             whole, t5 = _whole(step, examples, steps, warm=gpu)
         add(f"{name}, running T5-base", whole, plain, t5_percent=100 * t5 / whole)
     return cases
 
 
-def tuned(
-    width: int | None, depth: int, precision: str, compiled: bool = True, dropout: float = 0.1
-) -> Callable[[Batch, torch.Tensor], None]:
-    """A new head's training step."""
-    if torch.cuda.is_available():
-        torch.compiler.reset()  # each head's shapes count towards one limit of compilations
-    head = Head(width, TEXT_WIDTH, ANSWERS, depth, dropout=dropout).to(default_device())
-    learn, rule = learner(head, precision, compiled), adam(head)
-
-    def step(batch: Batch, answers: torch.Tensor) -> None:
-        learn(batch, answers)
-        rule.step()
-
-    return step
-
-
 def _plain_seconds(tokens: int, width: int, depth: int, steps: int, dropout: float = 0.1) -> float:
     """Eager and in float32, with the same fused optimiser, and padded to the longest question."""
     head = PlainHead(width, TEXT_WIDTH, ANSWERS, depth, dropout=dropout).to(default_device())
-    rule, (batch, answers) = adam(head), _random(tokens, width, BATCH_SIZE)
+    rule, (batch, answers) = adam(head), random_batch(tokens, width, BATCH_SIZE)
     assert batch.image is not None
     image, text = batch.image.float(), batch.text[:, : int(batch.lengths.max())].float()
 
@@ -117,24 +93,7 @@ def _plain_seconds(tokens: int, width: int, depth: int, steps: int, dropout: flo
         cross_entropy(head(image, text, batch.lengths), answers).backward()
         rule.step()
 
-    return _mean(step, steps)
-
-
-def _random(tokens: int, width: int, size: int) -> tuple[Batch, torch.Tensor]:
-    device, counts = default_device(), torch.from_numpy(lengths(size))
-    image = torch.randn(size, tokens, width).half() if tokens else None
-    text = torch.randn(size, -(-int(counts.max()) // BUCKET) * BUCKET, TEXT_WIDTH).half()
-    return Batch(image, text, counts).to(device), torch.randint(ANSWERS, (size,)).to(device)
-
-
-def _mean(call: Callable[[], object], steps: int, warm: bool = True) -> float:
-    def calls(count: int) -> None:
-        for _ in range(count):
-            call()
-
-    if warm:  # a CUDA graph is compiled, tried and recorded before it is replayed
-        timed(lambda: calls(10 if torch.cuda.is_available() else 1))
-    return timed(lambda: calls(steps))[0] / steps
+    return mean_seconds(step, steps)
 
 
 def _whole(
@@ -151,5 +110,5 @@ def _whole(
         step(*inputs)
 
     if torch.cuda.is_available():  # so that every bucket is compiled
-        _mean(call, GPU_STEPS)
-    return _mean(call, steps, warm), float(np.mean(waits[-steps:]))
+        mean_seconds(call, GPU_STEPS)
+    return mean_seconds(call, steps, warm), float(np.mean(waits[-steps:]))

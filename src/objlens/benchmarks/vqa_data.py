@@ -9,43 +9,20 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from objlens.backbones.device import default_device
 from objlens.benchmarks.measure import FULL, Scale, memory
 from objlens.config.vqa import Training
-from objlens.device import default_device
 from objlens.store import hdf5
 from objlens.store.rows import StoredRows
+from objlens.tasks.shared.head_trial import ANSWERS, TEXT_WIDTH, lengths
 from objlens.vqa.examples import Examples, States, StoredStates
 from objlens.vqa.fit import fit
 from objlens.vqa.head import Head
 from objlens.vqa.text_states import ComputedStates
 
-TEXT_WIDTH, ANSWERS = 768, 24
-# Percentiles of the T5 tokens in 2,190 questions generated about sprites. Their mean is 18.5.
-LENGTHS = {
-    0: 7,
-    5: 9,
-    15: 11,
-    25: 13,
-    45: 16,
-    55: 18,
-    65: 20,
-    75: 23,
-    85: 28,
-    95: 32,
-    99: 37,
-    100: 45,
-}
 # A tenth of Multi-dSprites' questions.
 QUESTIONS = 1_240_000
-
-
-def lengths(count: int) -> NDArray[np.int64]:
-    """A typical sample of question lengths, shuffled."""
-    places = 100 * np.arange(1, count + 1) / (count + 1)
-    found = np.interp(places, list(LENGTHS), list(LENGTHS.values())).round().astype(np.int64)
-    return np.random.default_rng(0).permutation(found)
 
 
 @contextmanager

@@ -12,11 +12,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
-from objlens import machine
+from objlens.config import machine
+from objlens.config.errors import InputError
 from objlens.config.load import PARAMS, load_settings
 from objlens.engine.artifact import STORE
-from objlens.errors import InputError
-from objlens.steps import gpus
+from objlens.engine.job import gpus
 from objlens.store import locks, place, staging
 
 OK, WARN, FAIL = "ok", "warn", "FAIL"

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 # What is made before the study is written, since it is quick and shows any fault in the data.
 READ_FIRST = ("images", "own_questions", "own_features")
@@ -88,7 +88,7 @@ def compare(
       objlens compare dinov2-small hf:google/vit-base-patch16-224 --questions photos/questions.csv
     """
     from objlens.config.load import PARAMS, load_settings
-    from objlens.progress import VERBOSE
+    from objlens.config.progress import VERBOSE
     from objlens.tasks.scorecard import running
     from objlens.tasks.scorecard.append import add_study
     from objlens.tasks.scorecard.checkpoints import is_pattern
@@ -118,8 +118,8 @@ def compare(
         print(f"snakemake {page}")
         return
     from objlens.engine.targets import Plan
+    from objlens.engine.terminal.summary import report_lines
     from objlens.report.terminal import wrapped
-    from objlens.terminal.summary import report_lines
 
     for part in running.run(name):
         print(f"{part}\n", flush=True)
@@ -129,8 +129,8 @@ def compare(
 
 def _read_data(params: Path, name: str) -> None:
     from objlens.engine.artifact import lineage
+    from objlens.engine.job.__main__ import make
     from objlens.engine.targets import Plan
-    from objlens.steps.__main__ import make
     from objlens.tasks.scorecard.running import targets
 
     plan = Plan(params)

@@ -8,7 +8,7 @@ import typer
 
 from objlens.config.backbones import Backbone
 from objlens.config.decoders import MOST_NEW_TOKENS, Detecting, Guided
-from objlens.errors import InputError, nearest
+from objlens.config.errors import InputError, nearest
 
 if TYPE_CHECKING:
     from objlens.config.study import Catalogue

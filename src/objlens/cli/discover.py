@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 SHOWN = 5  # names of degenerate images
 BACKBONES = "A name from params.yaml, timm:NAME, hf:REPO, a folder or a checkpoint file."

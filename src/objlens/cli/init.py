@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
+from objlens.config.errors import InputError
 from objlens.config.shipped import shipped
-from objlens.errors import InputError
 
 # The user's to edit. The rules are not copied, so that they are upgraded with the package.
 COPIED = (

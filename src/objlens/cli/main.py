@@ -20,7 +20,7 @@ from objlens.cli import (
     segment,
     store,
 )
-from objlens.errors import exit_on_bad_input
+from objlens.config.errors import exit_on_bad_input
 
 app = typer.Typer(
     help="Does this vision model see objects? Tables and figures come from `snakemake TARGET`. "

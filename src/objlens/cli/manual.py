@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from objlens.config.errors import InputError, nearest
 from objlens.config.shipped import shipped
-from objlens.errors import InputError, nearest
 
 
 def docs(

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 if TYPE_CHECKING:
     from objlens.engine.artifact import Artifact

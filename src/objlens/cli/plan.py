@@ -30,8 +30,8 @@ def plan(
     from objlens.engine import gpu_rates
     from objlens.engine.costs import Basis
     from objlens.engine.forecast import Forecast, models
+    from objlens.engine.job import gpus
     from objlens.engine.targets import Plan
-    from objlens.steps import gpus
     from objlens.store import place
 
     basis, planned = Basis(gpu_rates.named(gpu or "a100"), builds=True), Plan()
@@ -53,7 +53,7 @@ def plan(
         flush=True,
     )
     if trial:
-        from objlens.benchmarks.trials import hardware
+        from objlens.tasks.shared.trials import hardware
 
         print(f"\nTimed on {hardware()}. That takes minutes; --no-trial skips it.\n", flush=True)
         timed = Forecast(jobs, basis._replace(timed=True))

@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from objlens import __version__
+from objlens.config.errors import InputError
 from objlens.config.hallucination import POPE_IMAGES, POPE_PER_IMAGE
 from objlens.config.questions import Balance
-from objlens.errors import InputError
 
 app = typer.Typer(
     help="Generate or check questions about scenes, or build POPE's.\n\n\b\n"

@@ -11,8 +11,8 @@ from typing import Annotated, Any, cast
 import typer
 
 from objlens.cli.score_masks import masks
+from objlens.config.errors import InputError
 from objlens.config.hallucination import ChairFix, PopeParser
-from objlens.errors import InputError
 
 app = typer.Typer(
     help="Score results, from objlens or from elsewhere.\n\n\b\n"

@@ -8,8 +8,8 @@ from typing import Annotated, cast
 
 import typer
 
+from objlens.config.errors import InputError
 from objlens.config.masks import MaskProtocol
-from objlens.errors import InputError
 
 
 class Rules(StrEnum):
@@ -41,11 +41,11 @@ def masks(
     Example:
       objlens score masks --data val/instances.json --masks predicted --crop
     """
+    from objlens.config.progress import progress
     from objlens.datasets.masks.coco import CocoMasks
     from objlens.datasets.masks.pictures import numbered, pair_label_images, read_labels
     from objlens.datasets.masks.truth import resized
     from objlens.metrics.segmentation import MASK_METRICS, mask_scores, mean_scores
-    from objlens.progress import progress
 
     truth = CocoMasks(data)
     truth.require_masks()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from objlens.errors import InputError, nearest
+from objlens.config.errors import InputError, nearest
 
 if TYPE_CHECKING:
     from objlens.engine.adopt import Match

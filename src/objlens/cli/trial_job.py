@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from objlens.cli.checks import FAIL, OK, Check, hub_cache
+from objlens.config.errors import InputError
 from objlens.config.load import PARAMS, load_settings
 from objlens.engine import slurm
 from objlens.engine.cluster import Cluster, read_cluster, read_profile
-from objlens.errors import InputError
 from objlens.store import locks
 
 NAME = "job"

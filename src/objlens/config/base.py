@@ -27,9 +27,13 @@ def setting(default: Any = MISSING, *, hashed: bool = True, **limits: float) -> 
     return field(default=default, metadata={**limits, "hashed": hashed})
 
 
-def added(default: Any, **limits: float) -> Any:
-    """A field that a released class gains. Its default must be what the class did without it.
+def added(*, before: Any, default: Any = MISSING, **limits: float) -> Any:
+    """A field that a released class gains.
 
-    At that default it stays out of fingerprints, so results stored before it existed are found.
+    Args:
+        before: What the class did without the field. At this value it stays out of fingerprints,
+            so that results stored before it existed are found. Never change it.
+        default: If that is another value than `before`.
     """
-    return field(default=default, metadata={**limits, "added": True})
+    metadata = {**limits, "before": before}
+    return field(default=before if default is MISSING else default, metadata=metadata)

@@ -26,7 +26,7 @@ class Voc(Section):
     year: Literal[2007, 2012] = setting()
     split: str = setting("trainval", min_length=1)
     path: str | None = setting(None, hashed=False, min_length=1)
-    skip_unreadable: bool = added(False)
+    skip_unreadable: bool = added(before=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,9 +44,9 @@ class Coco(Section):
     kind: Literal["coco"] = "coco"
     split: str = setting(min_length=1)
     only: str | None = setting(None, hashed=False, min_length=1)
-    sample: int | None = added(None, ge=1)
+    sample: int | None = added(before=None, ge=1)
     path: str | None = setting(None, hashed=False, min_length=1)
-    skip_unreadable: bool = added(False)
+    skip_unreadable: bool = added(before=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,10 +58,10 @@ class VqaV2(Section):
     """
 
     kind: Literal["vqa_v2"] = "vqa_v2"
-    train: int | None = added(None, ge=1)
-    test: int | None = added(None, ge=1)
+    train: int | None = added(before=None, ge=1)
+    test: int | None = added(before=None, ge=1)
     path: str | None = setting(None, hashed=False, min_length=1)
-    skip_unreadable: bool = added(False)
+    skip_unreadable: bool = added(before=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +75,7 @@ class Subset(Section):
     kind: Literal["subset"] = "subset"
     of: str = setting()
     train: int = setting(ge=1)
-    test: int | None = added(None, ge=1)
+    test: int | None = added(before=None, ge=1)
 
 
 # The kinds whose images are read where they lie, and have no known objects.

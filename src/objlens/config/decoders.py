@@ -1,4 +1,4 @@
-"""Settings of decoders: the entries of `decoders:`. `kind` names a module in `objlens.grounding`.
+"""Settings of decoders: the entries of `decoders:`. `kind` names a module in `objlens.decoding`.
 
 Below, l is the logits for the photograph and l′ those for the decoder's second image.
 """
@@ -40,7 +40,7 @@ class Guided(Sampling):
     alpha: float = setting(0.4, ge=0, le=1)
     method: str = setting("object-dino", hashed=False)
     backbone: str | None = setting(None, hashed=False)
-    control: Literal["true-masks", "shuffled"] | None = added(None)
+    control: Literal["true-masks", "shuffled"] | None = added(before=None)
 
 
 @dataclass(frozen=True, kw_only=True)

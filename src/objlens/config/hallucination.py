@@ -67,10 +67,10 @@ class Pope(Section):
     images: int | None = setting(None, ge=1)
     max_new_tokens: int = setting(64, ge=1)
     parser: PopeParser = "official"
-    build: PopeBuild | None = added(None)
-    instruction: str | None = added(None, min_length=1)
-    auc: bool = added(False)
-    alphas: tuple[float, ...] = added(())
+    build: PopeBuild | None = added(before=None)
+    instruction: str | None = added(before=None, min_length=1)
+    auc: bool = added(before=False)
+    alphas: tuple[float, ...] = added(before=())
 
     def __post_init__(self) -> None:
         if self.build and self.path:
@@ -103,7 +103,7 @@ class Efficiency(Section):
 
     language_model: str
     images: int = setting(20, ge=1)
-    decoders: tuple[str, ...] = added(())
+    decoders: tuple[str, ...] = added(before=())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,7 +135,7 @@ class HallucinationGrid(Section):
     seed: int = setting(0, ge=0)
     batch_size: int = setting(4, ge=1)
     shards: int = setting(4, ge=1, le=1000)
-    strip_markup: bool = added(False)
+    strip_markup: bool = added(before=False)
     chair: Chair | None = None
     pope: Pope | None = None
     mme: Mme | None = None

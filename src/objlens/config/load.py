@@ -9,14 +9,15 @@ from typing import Any, Literal, get_args
 
 from ruamel.yaml import YAML, YAMLError
 
+from objlens.config.errors import InputError, nearest
 from objlens.config.idle import refuse_idle
+from objlens.config.retired import refusing, without_retired
 from objlens.config.scenes import OcLibrary
 from objlens.config.shipped import shipped
 from objlens.config.study import Catalogue, Study
 from objlens.config.validate import Place, SettingError, build
 from objlens.config.vqa import Baseline
 from objlens.config.vqa_entries import check_entries
-from objlens.errors import InputError, nearest
 
 PARAMS = Path("params.yaml")
 MAX_BYTES, MAX_VALUES, MAX_DEPTH = 1_000_000, 100_000, 20
@@ -53,6 +54,10 @@ def default_params() -> Path:
 def load_settings(path: Path = PARAMS) -> Settings:
     document = _read(path)
     layers: list[Place] = [()]  # where the value at fault may be written, the likeliest first
+
+    def where(place: Place) -> str:
+        return f"{path}{_locate(document, layers, place)}"
+
     try:
         _check_keys(document, ["targets", "store", "device", *CATALOGUE_KEYS, "studies"], ())
         targets = build(tuple[str, ...], document.get("targets") or [], ("targets",))
@@ -67,23 +72,24 @@ def load_settings(path: Path = PARAMS) -> Settings:
         written = document.get("studies") or {}
         _check_studies(written)
         ancestries = {name: _ancestry(name, written) for name in written}
-        studies = {}
+        studies, usable = {}, {}
         for name, ancestry in ancestries.items():
             layers = [*(("studies", ancestor) for ancestor in ancestry), ()]
             merged: dict[str, Any] = shared
             for ancestor in reversed(ancestry):
                 merged = _merge(merged, written[ancestor])
             merged.pop("extends", None)
-            studies[name] = build(Study, {**merged, "name": name})
+            studies[name] = build(Study, {**without_retired(merged), "name": name})
             _check_references(studies[name])
             check_entries(studies[name], written[name].get("vqa") or ())
+            usable[name] = refusing(studies[name], merged, where)
         for name, study in studies.items():
             layers = [("studies", name)]
             heirs = [studies[heir] for heir, ancestry in ancestries.items() if name in ancestry]
             refuse_idle(study, written[name], heirs)
     except SettingError as error:
-        raise InputError(f"{path}{_locate(document, layers, error.place)}: {error.cause}") from None
-    return Settings(targets, catalogue, studies, store, device)
+        raise InputError(f"{where(error.place)}: {error.cause}") from None
+    return Settings(targets, catalogue, usable, store, device)
 
 
 def _read(path: Path) -> Any:

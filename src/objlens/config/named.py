@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from objlens.config.backbones import FACTORY, HUB, Backbone
+from objlens.config.errors import InputError, nearest
 from objlens.config.load import PARAMS, load_settings
 from objlens.config.methods import (
     LARGEST_SIZE,
@@ -18,7 +19,6 @@ from objlens.config.methods import (
 )
 from objlens.config.shipped import shipped
 from objlens.config.study import Catalogue
-from objlens.errors import InputError, nearest
 
 
 class Chosen(NamedTuple):

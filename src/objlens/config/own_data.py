@@ -18,7 +18,7 @@ class OwnData(Section):
 
     path: str = setting(hashed=False, min_length=1)
     images: str | None = setting(None, hashed=False, min_length=1)
-    skip_unreadable: bool = added(False)
+    skip_unreadable: bool = added(before=False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -39,9 +39,9 @@ class Sprites(Splits):
     seed: int = setting(0, ge=0)
     questions: Literal["all", "vqa_v2"] = setting("all", hashed=False)  # changes no image
     max_objects: int = setting(5, ge=1, le=5)
-    ground: Literal["varied", "plain"] = added("varied")
-    scale: float = added(1.0, ge=1, le=2)
-    camouflage: bool = added(False)
+    ground: Literal["varied", "plain"] = added(before="varied")
+    scale: float = added(before=1.0, ge=1, le=2)
+    camouflage: bool = added(before=False)
 
     def __post_init__(self) -> None:
         if self.max_objects * self.scale**2 > MOST_CROWDING:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from objlens.config.base import setting
-from objlens.config.quick import Quick
+from objlens.config.scores import Quick
 from objlens.config.vqa import check_lists
 
 LARGEST_SIZE, MOST_CHECKPOINTS = 2048, 200

@@ -13,7 +13,7 @@ from objlens.config.nature import GLOBAL, ON_THE_DATA, SLOTS, Declared, Nature
 # Up to this side, models take their Multi-dSprites form; above it, their CLEVR form.
 SMALL_IMAGE = 64
 
-# `local` is not in the paper: see `objlens.upstream.local_start`.
+# `local` is not in the paper: see `objlens.representations.local_start`.
 Initialisation = Literal["paper", "local"]
 
 
@@ -54,7 +54,7 @@ class Trained(Declared):
     learning_rate: float | None = setting(None, gt=0)
     warmup_steps: int = setting(0, ge=0)
     half_life: int = setting(0, ge=0)
-    optimiser: Literal["paper", "muon"] = added("paper")
+    optimiser: Literal["paper", "muon"] = added(before="paper")
 
     small_image: ClassVar[int] = SMALL_IMAGE  # models read it, so it must enter fingerprints
     has_masks: ClassVar[bool] = True
@@ -117,7 +117,7 @@ class Sa(Convolutional):
     half_life: int = setting(100_000, ge=0)
     encoder_grid: int | None = setting(None, gt=0)
     decoder_grid: int | None = setting(None, gt=0)
-    initialisation: Initialisation = added("paper")
+    initialisation: Initialisation = added(before="paper")
 
     def _paper(self, size: int, photographs: bool) -> dict[str, Any]:
         if size <= SMALL_IMAGE:
@@ -145,8 +145,8 @@ class ResnetSa(Convolutional):
     warmup_steps: int = setting(10_000, ge=0)
     half_life: int = setting(100_000, ge=0)
     grid: int | None = setting(None, gt=0)
-    encoder_learning_rate: float | None = added(None, gt=0)
-    initialisation: Initialisation = added("paper")
+    encoder_learning_rate: float | None = added(before=None, gt=0)
+    initialisation: Initialisation = added(before="paper")
 
     def _paper(self, size: int, photographs: bool) -> dict[str, Any]:
         return {"grid": size // 32 if photographs else 16}
@@ -165,7 +165,7 @@ class Mixture(Convolutional):
             three, which separates objects of different colours sooner.
     """
 
-    mixture: Literal["channels", "pixels"] = added("channels")
+    mixture: Literal["channels", "pixels"] = added(before="channels")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -175,7 +175,7 @@ class Monet(Mixture):
     nature = Nature(SLOTS, ON_THE_DATA)
     kind: Literal["monet"]
     half_life: int = setting(500_000, ge=0)
-    initialisation: Initialisation = added("paper")
+    initialisation: Initialisation = added(before="paper")
 
     def _paper(self, size: int, photographs: bool) -> dict[str, Any]:
         if size <= SMALL_IMAGE:
@@ -207,9 +207,9 @@ class Space(Mixture):
     grid: int = setting(8, gt=0, le=32)
     glimpse_size: Literal[8, 16, 32] = 32
     anneal_steps: int = setting(20_000, gt=0)
-    background_learning_rate: float = added(1e-3, gt=0)
-    colours: Literal["faded", "full"] = added("faded")
-    box_logit: float = added(-1.0, ge=-5, le=5)
+    background_learning_rate: float = added(before=1e-3, gt=0)
+    colours: Literal["faded", "full"] = added(before="faded")
+    box_logit: float = added(before=-1.0, ge=-5, le=5)
 
     def _paper(self, size: int, photographs: bool) -> dict[str, Any]:
         return {"learning_rate": 3e-5 if size <= SMALL_IMAGE else 1e-4}
@@ -244,7 +244,7 @@ class Steve(Convolutional):
     dropout: float = setting(0.1, ge=0, lt=1)
     vocabulary: int = setting(4096, ge=2, le=65536)
     temperature_steps: int = setting(30_000, gt=0)
-    initialisation: Initialisation = added("paper")
+    initialisation: Initialisation = added(before="paper")
 
     def __post_init__(self) -> None:
         if self.slot_size % self.decoder_heads:
@@ -275,7 +275,7 @@ class Dinosaur(Trained):
     slot_size: int = setting(256, gt=0, le=4096)
     mlp_size: int = setting(1024, gt=0, le=16384)
     decoder_size: int | None = setting(None, gt=0, le=16384)
-    initialisation: Initialisation = added("paper")
+    initialisation: Initialisation = added(before="paper")
 
     has_reconstruction: ClassVar[bool] = False
 

@@ -12,7 +12,7 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from objlens.errors import nearest
+from objlens.config.errors import nearest
 
 Place = tuple[str | int, ...]
 

@@ -34,10 +34,10 @@ class Training(Section):
     attention_heads: Literal[1, 2, 4, 8, 16] = 8
     dropout: float = setting(0.1, ge=0, lt=1)
     standardise: bool = False
-    optimiser: Literal["adam", "muon"] = added("adam")
-    initialisation: Literal["default", "matching"] = added("default")
-    operand_loss: float = added(0.0, ge=0, le=100)
-    cooldown: float = added(0.0, ge=0, le=1)
+    optimiser: Literal["adam", "muon"] = added(before="adam")
+    initialisation: Literal["default", "matching"] = added(before="default")
+    operand_loss: float = added(before=0.0, ge=0, le=100)
+    cooldown: float = added(before=0.0, ge=0, le=1)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,8 +10,8 @@ from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 from objlens.config.downloads import Remote
-from objlens.errors import InputError
-from objlens.progress import progress
+from objlens.config.errors import InputError
+from objlens.config.progress import progress
 
 TIMEOUT_S = 60
 # The waits between attempts that get no further. One that gets further starts the count again.

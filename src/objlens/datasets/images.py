@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
+from objlens.config.errors import InputError
+from objlens.config.progress import progress
 from objlens.datasets.records import some
-from objlens.errors import InputError
-from objlens.progress import progress
 
 # Above the 200-megapixel cameras of telephones. Decoding an image this large takes 1 GB.
 MAX_PIXELS = 250_000_000

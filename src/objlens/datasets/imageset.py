@@ -22,9 +22,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
+from objlens.config.errors import InputError
 from objlens.datasets.images import read_image, readable
 from objlens.datasets.layout import require
-from objlens.errors import InputError
 from objlens.store import hdf5
 
 KIND = "images"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 MAX_DEPTH = 3
 # COCO's largest annotation file has under 0.5 GB.

@@ -6,8 +6,8 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from unicodedata import normalize
 
+from objlens.config.errors import InputError
 from objlens.datasets.images import SUFFIXES
-from objlens.errors import InputError
 
 Parts = tuple[str, ...]
 

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from objlens.config.errors import InputError
 from objlens.datasets.layout import read_text
-from objlens.errors import InputError
 
 # The keys under which tools put their list of records.
 LISTS = (

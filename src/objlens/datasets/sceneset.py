@@ -20,9 +20,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from objlens.config.errors import InputError
 from objlens.datasets.imageset import ImageSet
 from objlens.datasets.scenes import Scenes, Vocabulary
-from objlens.errors import InputError
 
 
 @dataclass(frozen=True)

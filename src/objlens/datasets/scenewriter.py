@@ -12,10 +12,10 @@ import h5py
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from objlens.config.errors import InputError
+from objlens.config.progress import progress
 from objlens.datasets.imageset import KIND, write_skipped, write_splits
 from objlens.datasets.scenes import Vocabulary
-from objlens.errors import InputError
-from objlens.progress import progress
 from objlens.store import hdf5
 from objlens.store.atomic import atomic
 

@@ -12,7 +12,7 @@ from typing import IO, Any
 
 import h5py
 
-from objlens.progress import progress
+from objlens.config.progress import progress
 
 ARCHIVES = (".zip", ".tar", ".tar.gz")
 # CLEVRTex, the largest, has about 400,000 files.

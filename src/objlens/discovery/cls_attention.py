@@ -1,9 +1,9 @@
 """DINO-seg's evidence: where the class token looks in the last layer."""
 
 from objlens.backbones.vit import ViT
+from objlens.config.errors import InputError
 from objlens.config.methods import EvidenceSettings
 from objlens.discovery.method import Batch, Evidence
-from objlens.errors import InputError
 
 
 def extract(vit: ViT, batch: Batch, settings: EvidenceSettings) -> Evidence:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 MOST_ROUNDS = 300
 

@@ -3,10 +3,10 @@
 Unlike the reference, it weighs every component and clips the box to the image.
 """
 
+from objlens.config.errors import InputError
 from objlens.config.methods import DinoSeg
 from objlens.discovery.components import largest_component
 from objlens.discovery.method import Evidence, Found, Grid, from_masks
-from objlens.errors import InputError
 
 
 def locate(evidence: Evidence, grid: Grid, settings: DinoSeg) -> Found:

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch.nn.functional import pad
 
+from objlens.backbones.device import autocast
 from objlens.backbones.vit import ViT
+from objlens.config.errors import InputError
 from objlens.config.methods import EvidenceSettings
-from objlens.device import autocast
 from objlens.discovery.method import Batch, Evidence, Grid, full_precision
-from objlens.errors import InputError
 
 LONGEST_SIDE = 2048
 MOST_PATCHES = 6400  # 640 pixels a side, in patches of 8

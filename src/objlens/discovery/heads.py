@@ -15,11 +15,11 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from objlens.backbones.vit import ViT
+from objlens.config.errors import InputError
 from objlens.config.methods import HeadChoice, HeadEvidence, Weights
 from objlens.discovery.clusters import k_means
 from objlens.discovery.method import Batch, Evidence, full_precision
 from objlens.discovery.symmetric import pack, unpack
-from objlens.errors import InputError
 
 MOST_BYTES = 8 * 2**30  # of one image's maps
 

@@ -4,11 +4,13 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import Field, dataclass
+from dataclasses import MISSING, Field, dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+from objlens.config.errors import InputError
+from objlens.config.retired import Unusable
 from objlens.engine import versions
 from objlens.store.budgeted import BUDGET, Budgeted
 
@@ -136,6 +138,8 @@ def describe(value: Any) -> Any:
             return {str(key): describe(item) for key, item in value.items()}
         case list() | tuple():
             return [describe(item) for item in value]
+        case Unusable():
+            raise InputError(value.message)
     return {name: describe(item) for name, item in hashed_values(value).items()}
 
 
@@ -143,7 +147,7 @@ def hashed_values(section: Any) -> dict[str, Any]:
     return {
         field.name: getattr(section, field.name)
         for field in _hashed_fields(section.__class__)
-        if not ("added" in field.metadata and getattr(section, field.name) == field.default)
+        if getattr(section, field.name) != field.metadata.get("before", MISSING)
     }
 
 

@@ -68,7 +68,9 @@ def _compare(value: Any, old: Any, place: str, found: Changes) -> None:
                 _compare(item, former, f"{place}[{index}]", found)
             return None
         case _ if is_dataclass(value) and not isinstance(value, Artifact) and isinstance(old, dict):
-            return _compare_keys(hashed_values(value), old, _defaults(value), place, found)
+            before = _before(value)
+            new = {key: getattr(value, key) for key in before} | hashed_values(value)
+            return _compare_keys(new, describe(before) | old, _defaults(value), place, found)
 
     new = describe(value)
     if json.dumps(new) == json.dumps(old):
@@ -96,6 +98,12 @@ def _compare_keys(
         else:
             shown = _show(describe(new[key]))
             found.settings.append(f"{name} is a new setting, and {shown} is not its default")
+
+
+def _before(section: Any) -> dict[str, Any]:
+    """What a record means by leaving out a field that a release added."""
+    fields = section.__dataclass_fields__.values()
+    return {each.name: each.metadata["before"] for each in fields if "before" in each.metadata}
 
 
 def _defaults(section: Any) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from objlens.errors import InputError, nearest
+from objlens.config.errors import InputError, nearest
 
 PROFILE = "profiles/slurm/config.yaml"
 POLICIES = ("required", "optional", "never")

@@ -6,23 +6,23 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from objlens import sources
-from objlens.engine import memo
+from objlens.engine import memo, sources
 
 SOURCE_ROOT = Path(__file__).parents[2]
 
 # Code that cannot change a number. Settings count through their values.
-UNHASHED = ("objlens.config", "objlens.errors", "objlens.progress", "objlens.store.atomic")
+UNHASHED = ("objlens.config", "objlens.store.atomic")
 DATA_FILES = {".yaml", ".json", ".csv", ".html", ".css", ".js", ".mplstyle"}
 
 
 @cache
 def step_module(step: str) -> str:
-    """Where a step's code is: in `steps/` of a task or, for those that draw, of objlens itself."""
+    """Where a step's code is: in `steps/` of a task or, for those that draw, of the report."""
     found = [*SOURCE_ROOT.glob(f"objlens/tasks/*/steps/{step}.py")]
     if len(found) > 1:
         raise ImportError(f"Two tasks have a step named '{step}'. Rename the newer one.")
-    return f"objlens.tasks.{found[0].parts[-3]}.steps.{step}" if found else f"objlens.steps.{step}"
+    owner = f"tasks.{found[0].parts[-3]}" if found else "report"
+    return f"objlens.{owner}.steps.{step}"
 
 
 @cache

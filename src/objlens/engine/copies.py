@@ -9,11 +9,11 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from objlens.config.errors import InputError
 from objlens.engine.artifact import STAMP, STORE, Artifact
 from objlens.engine.published import SUFFIXES, folder
 from objlens.engine.targets import Plan
 from objlens.engine.upgrades import is_earlier_drawing
-from objlens.errors import InputError
 from objlens.store.atomic import write_text
 from objlens.store.scores import read_scores
 

@@ -10,10 +10,10 @@ from importlib import invalidate_caches, util
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
-from objlens import sources
 from objlens.config.backbones import FACTORY
+from objlens.config.errors import InputError
+from objlens.engine import sources
 from objlens.engine.code import _outline
-from objlens.errors import InputError
 
 UNHASHED = sys.stdlib_module_names | {"objlens"}
 

@@ -8,12 +8,12 @@ from shutil import disk_usage
 
 from tabulate import tabulate
 
+from objlens.config.errors import InputError
+from objlens.config.progress import progress
 from objlens.engine import usage
 from objlens.engine.artifact import Artifact, lineage, resolve
 from objlens.engine.costs import Basis, Estimate
 from objlens.engine.step_costs import cost, declared, estimate
-from objlens.errors import InputError
-from objlens.progress import progress
 
 HOURS_A_YEAR = 8766
 SHARED = "(shared)"

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from objlens.errors import InputError, nearest
+from objlens.config.errors import InputError, nearest
 
 # The share of its peak in bfloat16 that a GPU is taken to reach on each kind of network. The head's
 # matrices are only 128 wide, and its attention heads 16.

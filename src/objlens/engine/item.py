@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from objlens.config.errors import InputError
 from objlens.config.study import Study
 from objlens.engine.artifact import Artifact, Outside, lineage
-from objlens.errors import InputError
 
 
 class NotInStudyError(InputError):

@@ -20,9 +20,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from objlens.config.errors import InputError
 from objlens.engine.artifact import Outside
 from objlens.engine.outside import Watched, watch
-from objlens.errors import InputError
 from objlens.store.atomic import write_if_allowed
 
 FORMAT_VERSION = 1
@@ -135,7 +135,7 @@ def _hashed(files: Sequence[Path], label: str) -> tuple[dict[str, str], int]:
             stale.append((name, path, stamp))
 
     if stale:
-        from objlens.progress import progress
+        from objlens.config.progress import progress
 
         size = sum(stamp[0] for *_, stamp in stale)
         try:

@@ -12,8 +12,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+from objlens.config.errors import InputError
 from objlens.engine.artifact import Artifact
-from objlens.errors import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
 

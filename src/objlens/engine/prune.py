@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from stat import S_ISREG
 
+from objlens.config.errors import InputError
 from objlens.engine import copies, manifest
 from objlens.engine.adopt import Adoption, Match
 from objlens.engine.artifact import CHECKPOINTS, STAMP, STORE, describe, lineage
 from objlens.engine.records import Record, Records, record_of
 from objlens.engine.targets import Plan
-from objlens.errors import InputError
 
 SUFFIXES = ("", ".h5", ".json", ".pt")
 

@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from objlens.config.errors import InputError
 from objlens.config.study import PAPER, Study
 from objlens.engine.artifact import Artifact
 from objlens.engine.item import Drawing, NotInStudyError, entries
 from objlens.engine.task import tasks
-from objlens.errors import InputError
 
 ITEMS = {item.name: item for task in tasks() for item in task.items}
 PAPERS = {item.name: (task.paper,) for task in tasks() if task.paper for item in task.items}

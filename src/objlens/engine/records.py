@@ -1,4 +1,4 @@
-"""Reads and writes the `*.run.json` records. `steps/record.py` lists their keys."""
+"""Reads and writes the `*.run.json` records. `job/record.py` lists their keys."""
 
 import json
 from collections import defaultdict

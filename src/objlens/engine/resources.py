@@ -7,11 +7,11 @@ with more, and then with no less than the guess.
 import math
 from contextlib import suppress
 
+from objlens.config.errors import InputError
 from objlens.engine import usage
 from objlens.engine.artifact import Artifact
 from objlens.engine.costs import Basis
 from objlens.engine.step_costs import cost, estimate
-from objlens.errors import InputError
 
 THREADS = 8
 START_MINUTES = 15

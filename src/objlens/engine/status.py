@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 import objlens
+from objlens.config.errors import InputError
 from objlens.engine import copies, usage
 from objlens.engine.adopt import Adoption
 from objlens.engine.artifact import Artifact, lineage, pending
@@ -18,11 +19,10 @@ from objlens.engine.published import SUBFOLDERS
 from objlens.engine.records import Record, Records
 from objlens.engine.targets import Plan
 from objlens.engine.versions import DRAWN
-from objlens.errors import InputError
 from objlens.store import locks
 
 LOG_TAIL = 4096  # bytes
-# In a line of `objlens.progress`: the time so far, and the time left.
+# In a line of `objlens.config.progress`: the time so far, and the time left.
 BAR = re.compile(r"\[[\d:]+<(?:(\d+):)?(\d+):(\d+)")
 
 

@@ -19,7 +19,7 @@ def cost(step: str) -> Cost:
     """A step that declares none is taken to be large, and to need a GPU if it looks for one."""
     if step in declared():
         return declared()[step]
-    return Cost("objlens.device" in code_hashes(step_module(step)), 0, unknown, mb=32_000)
+    return Cost("objlens.backbones.device" in code_hashes(step_module(step)), 0, unknown, mb=32_000)
 
 
 def estimate(job: Artifact, basis: Basis) -> Estimate:

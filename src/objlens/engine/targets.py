@@ -9,13 +9,13 @@ from functools import cached_property
 from pathlib import Path
 
 from objlens import config
+from objlens.config.errors import InputError, nearest
 from objlens.config.load import MAX_BYTES, PARAMS, Settings, load_settings
 from objlens.config.study import PAPER, Study
 from objlens.engine import memo, outside
 from objlens.engine.artifact import Artifact, lineage, pending
 from objlens.engine.item import NotInStudyError
 from objlens.engine.published import SECTIONS, SUBFOLDERS, SUFFIXES, folder, published
-from objlens.errors import InputError, nearest
 
 # Jobs, here or on a cluster, inherit the targets asked for, and so plan only those.
 REQUESTED = "OBJLENS_TARGETS"

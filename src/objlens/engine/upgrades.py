@@ -9,13 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 
 import objlens
+from objlens.config.errors import InputError
 from objlens.engine.artifact import STORE, Artifact, describe, file_name, lineage
 from objlens.engine.changes import changes
 from objlens.engine.records import Record, Records, read_record, record_of
 from objlens.engine.targets import Plan
 from objlens.engine.task import tasks
 from objlens.engine.versions import DRAWN, VERSION, corrections
-from objlens.errors import InputError
 
 SHOWN = 4  # names, before the rest are counted
 

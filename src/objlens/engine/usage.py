@@ -9,10 +9,10 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from objlens.config.errors import InputError
 from objlens.engine.artifact import STORE, Artifact, describe
 from objlens.engine.costs import Basis
 from objlens.engine.step_costs import cost, declared, estimate
-from objlens.errors import InputError
 
 # Arguments and settings that change how many items a job has, or its numbers, but not its pace.
 AMOUNTS = {

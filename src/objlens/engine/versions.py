@@ -23,6 +23,8 @@ CORRECTIONS = Path(__file__).with_name("corrections.yaml")
 # These take seconds, so all their code counts by its content, and an upgrade draws them again.
 DRAWN = ("draw", "page", "measurements")
 VERSION = "version of "
+# The names under which stored results know these packages.
+IN_FINGERPRINTS = {"representations": "upstream", "decoding": "grounding"}
 
 
 @cache
@@ -46,7 +48,7 @@ def identity(step: str, kinds: tuple[str, ...]) -> dict[str, str]:
 def units(step: str, kinds: Iterable[str]) -> list[str]:
     """The names under which versions are kept. They omit subfolders, so a module may move."""
     parts = (kind.split(".") for kind in kinds)
-    return [f"steps.{step}", *(f"{each[1]}.{each[-1]}" for each in parts)]
+    return [f"steps.{step}", *(f"{IN_FINGERPRINTS.get(p[1], p[1])}.{p[-1]}" for p in parts)]
 
 
 def version(unit: str) -> int:

@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 from objlens.metrics.mentions import Mention, Vocabulary, trimmed
 from objlens.metrics.tally import Array, percent
 

@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 from sklearn.metrics import r2_score
 from torch import Tensor
 
+from objlens.config.progress import progress
 from objlens.config.scoring import ProbeTraining
 from objlens.metrics.paired import Tally
 from objlens.metrics.resampling import accuracy_interval, r2_interval
 from objlens.probes.matching import Probe, Targets, costs, match
-from objlens.progress import progress
 from objlens.store.rows import Rows
 from objlens.store.scores import Score
-from objlens.training import shuffled
+from objlens.training.loop import shuffled
 
 SEED = 0
 

@@ -7,7 +7,7 @@ import torch
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor, nn
 
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 HIDDEN = 256
 

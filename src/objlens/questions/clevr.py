@@ -5,11 +5,11 @@ import sys
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 
+from objlens.config.errors import InputError
+from objlens.config.progress import progress
 from objlens.config.questions import QuestionSettings
 from objlens.datasets.scenes import Scenes
 from objlens.datasets.synthetic.clevr_json import Picture, Recorded, SceneFile
-from objlens.errors import InputError
-from objlens.progress import progress
 from objlens.questions.execute import Executor
 from objlens.questions.generate import BLOCK, generate, in_order
 from objlens.questions.program import nodes

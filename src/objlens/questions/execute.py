@@ -4,8 +4,8 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
+from objlens.config.errors import InputError
 from objlens.datasets.synthetic.clevr_json import Node
-from objlens.errors import InputError
 from objlens.questions.table import Bits, Table
 
 # A function's inputs and its output. A prefix is followed by an attribute's name.

@@ -8,9 +8,9 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from objlens.config.errors import InputError
 from objlens.config.questions import QuestionSettings
 from objlens.datasets.scenes import Vocabulary
-from objlens.errors import InputError
 
 Links = tuple[str, ...]
 

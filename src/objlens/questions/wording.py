@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 
 from ruamel.yaml import YAML
 
+from objlens.config.errors import InputError
 from objlens.datasets.scenes import Vocabulary
-from objlens.errors import InputError
 from objlens.questions.table import Bits, Group
 from objlens.questions.templates import Template
 

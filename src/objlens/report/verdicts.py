@@ -10,7 +10,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from objlens.errors import damaged
+from objlens.config.errors import damaged
 from objlens.report.contest import Data, Entrant
 
 FORMAT_VERSION = 1

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 PARTIAL = ".partial-"  # DVC ignores such names
 TAG_LENGTH = 16

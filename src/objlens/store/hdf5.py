@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from objlens.errors import InputError, damaged
+from objlens.config.errors import InputError, damaged
 
 FORMAT_VERSION = 1
 

@@ -12,7 +12,7 @@ from typing import IO
 
 import google_crc32c
 
-from objlens.errors import damaged
+from objlens.config.errors import damaged
 from objlens.store.atomic import tag, write_if_allowed
 
 # Reading a file of this size takes long, so one job a day does it for all that share the file.

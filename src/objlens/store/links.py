@@ -7,7 +7,7 @@ from pathlib import Path
 
 import h5py
 
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 from objlens.store.hdf5 import open_to_read
 
 

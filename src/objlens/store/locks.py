@@ -17,7 +17,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from objlens.errors import SUBMITTED
+from objlens.config.errors import SUBMITTED
 from objlens.store.atomic import PARTIAL, remove, remove_partials, tag
 
 LOCKS = Path(".snakemake/objlens/locks")

@@ -10,7 +10,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 from objlens.store import locks
 from objlens.store.atomic import PARTIAL, atomic, remove
 

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 FORMAT_VERSION = 1
 

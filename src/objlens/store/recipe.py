@@ -9,7 +9,7 @@ from typing import Any
 
 import h5py
 
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 from objlens.store.budgeted import Budgeted
 
 

@@ -15,7 +15,7 @@ import h5py
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 from objlens.store import staging
 
 # Large enough that a network disk's latency does not count.

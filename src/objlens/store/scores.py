@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from objlens.errors import damaged
+from objlens.config.errors import damaged
 
 FORMAT_VERSION = 1
 # Its name in an artifact that is a folder.

@@ -10,10 +10,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from objlens.config.progress import progress
 from objlens.config.vqa import Training
-from objlens.muon import with_muon
-from objlens.progress import progress
-from objlens.training import Curve, Group, Optimiser, adam, train
+from objlens.training.loop import Curve, Group, Optimiser, adam, train
+from objlens.training.muon import with_muon
 from objlens.vqa import order
 from objlens.vqa.examples import Examples
 from objlens.vqa.head import Head

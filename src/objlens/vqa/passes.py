@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from objlens.device import autocast, can_compile
+from objlens.backbones.device import autocast, can_compile
 from objlens.vqa.head import Batch, Head
 
 # What a CPU takes at a time: enough tokens for fast matrix products, and few enough for its cache.

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from objlens.device import autocast
+from objlens.backbones.device import autocast
 from objlens.store.rows import StoredRows
 
 if TYPE_CHECKING:

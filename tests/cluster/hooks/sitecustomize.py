@@ -30,8 +30,10 @@ def hook(event, arguments):
     if event == "import" and arguments[0].startswith("torch") and "torch" not in seen:
         report("torch")
         os.environ["CUDA_VISIBLE_DEVICES"] = ""  # the GPUs are fake, even if the machine has some
-    elif event == "open" and hasattr(sys.modules.get("objlens.training"), "CHECKPOINT_SECONDS"):
-        sys.modules["objlens.training"].CHECKPOINT_SECONDS = 0
+    elif event == "open" and hasattr(
+        sys.modules.get("objlens.training.loop"), "CHECKPOINT_SECONDS"
+    ):
+        sys.modules["objlens.training.loop"].CHECKPOINT_SECONDS = 0
     elif event == "os.rename" and str(arguments[1]) == artifact:
         report("made")
     elif event == "os.rename" and str(arguments[1]).endswith(".pt"):
@@ -42,7 +44,7 @@ def hook(event, arguments):
         report("saved")
 
 
-if sys.orig_argv[1:3] == ["-m", "objlens.steps"]:
+if sys.orig_argv[1:3] == ["-m", "objlens.engine.job"]:
     artifact = sys.orig_argv[3]
     report("started")
     sys.addaudithook(hook)

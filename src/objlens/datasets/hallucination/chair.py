@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
+from objlens.config.errors import InputError
 from objlens.datasets import records
-from objlens.errors import InputError
 
 # By image id: `objects`, the annotated classes, and `captions`, written by people.
 Truth = dict[str, dict[str, list[str]]]

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from objlens.config.errors import InputError
 from objlens.datasets.photographs.coco_file import read_instances
-from objlens.errors import InputError
 
 
 def read_classes(path: Path) -> dict[str, set[str]]:

@@ -7,9 +7,9 @@ and `questions_answers_YN/`. Each of the file's two lines is a question, a tab, 
 import re
 from pathlib import Path
 
+from objlens.config.errors import InputError
 from objlens.datasets.images import list_images
 from objlens.datasets.layout import find_below, read_lines
-from objlens.errors import InputError
 
 SUBTASKS = ("existence", "count", "position", "color")
 

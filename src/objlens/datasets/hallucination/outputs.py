@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from objlens.config.errors import InputError
 from objlens.datasets.hallucination.pope import ID_KEYS, Question, file_name, objects_asked
 from objlens.datasets.records import (
     IMAGE_KEYS,
@@ -17,7 +18,6 @@ from objlens.datasets.records import (
     refuse_repeats,
     some,
 )
-from objlens.errors import InputError
 
 # LLaVA numbers the second and third splits from this and twice this, plus one.
 _MERGED = re.compile(r"[12]000\d{4}")

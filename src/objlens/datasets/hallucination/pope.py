@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple, get_args
 
+from objlens.config.errors import InputError
 from objlens.config.hallucination import PopeSplit
 from objlens.datasets import records
-from objlens.errors import InputError
 
 ID_KEYS = ("question_id", "questionid", "qid", "id")
 LABEL_KEYS = ("label", "gt_answer", "ground_truth", "answer")

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from objlens.config.masks import MaskProtocol
-from objlens.config.quick import Quick, Score
+from objlens.config.scores import Quick, Score
 from objlens.datasets.masks.truth import TrueMasks, square
 from objlens.datasets.sample import sample
 from objlens.store.atomic import atomic

@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from objlens.config.errors import InputError
 from objlens.config.masks import MaskProtocol
 from objlens.datasets.images import MAX_PIXELS
 from objlens.datasets.masks.truth import IGNORED, TrueMasks
 from objlens.datasets.photographs.coco_file import read_instances
-from objlens.errors import InputError
 
 
 class CocoMasks:

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import find_objects
 
+from objlens.config.errors import InputError
 from objlens.config.masks import MaskProtocol
-from objlens.config.quick import METRICS
+from objlens.config.progress import progress
+from objlens.config.scores import METRICS
 from objlens.datasets.images import read_image, readable
 from objlens.datasets.imageset import Box, write_boxed_photographs
 from objlens.datasets.masks.annotated import Annotated, Photograph
 from objlens.datasets.masks.pictures import numbered, read_true_labels
 from objlens.datasets.masks.truth import IGNORED, TrueMasks, resized
-from objlens.errors import InputError
-from objlens.progress import progress
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from objlens.config.errors import InputError
 from objlens.datasets.images import MAX_PIXELS, list_images
 from objlens.datasets.masks.truth import Labels
 from objlens.datasets.names import Name
-from objlens.errors import InputError
 
 # More than any scene has segments, and fewer than a photograph has colours.
 MAX_LABELS = 4096

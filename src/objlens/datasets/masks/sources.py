@@ -8,10 +8,11 @@ import numpy as np
 from scipy.ndimage import find_objects
 
 from objlens.config.datasets import Coco, Dataset, Voc, VqaV2
+from objlens.config.errors import InputError
 from objlens.config.masks import MaskProtocol, OwnMasks, VocSegmentation
 from objlens.config.own_data import OwnBoxes, OwnQuestions, OwnScenes
-from objlens.config.quick import METRICS, Score
 from objlens.config.scenes import Clevr
+from objlens.config.scores import METRICS, Score
 from objlens.datasets.images import read_image
 from objlens.datasets.imageset import ImageSet
 from objlens.datasets.layout import require
@@ -23,7 +24,6 @@ from objlens.datasets.photographs import coco, voc, voc_segmentation
 from objlens.datasets.sample import sample
 from objlens.datasets.sceneset import SceneSet
 from objlens.datasets.synthetic.clevr_json import stream_records
-from objlens.errors import InputError
 
 EVERY_SCORE = tuple(METRICS)
 WITHOUT_CLASSES: tuple[Score, ...] = ("binding", "masks", "corloc")

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
+from objlens.config.errors import InputError
 from objlens.config.own_data import OwnBoxes
+from objlens.config.progress import progress
 from objlens.datasets.images import SUFFIXES, read_image, readable
 from objlens.datasets.imageset import Box, write_boxed_photographs
 from objlens.datasets.own import own_images
 from objlens.datasets.photographs import coco, voc
 from objlens.datasets.photographs.coco_file import read_instances
-from objlens.errors import InputError
-from objlens.progress import progress
 
 locate = own_images.image_folder
 

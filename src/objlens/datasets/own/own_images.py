@@ -5,10 +5,10 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from objlens.config.errors import InputError
 from objlens.config.own_data import OwnData
 from objlens.datasets.images import list_images
 from objlens.datasets.names import match_names
-from objlens.errors import InputError
 
 LABEL_FOLDERS = ("annotations", "labels", "scenes")
 SPLITS = ("train", "val", "test")

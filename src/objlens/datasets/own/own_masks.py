@@ -3,13 +3,13 @@
 import os
 from pathlib import Path
 
+from objlens.config.errors import InputError
 from objlens.config.masks import OwnMasks
 from objlens.datasets.images import list_images
 from objlens.datasets.masks.annotated import Annotated
 from objlens.datasets.masks.labelled import Labelled
 from objlens.datasets.masks.pictures import find_label_images, pair_label_images
 from objlens.datasets.own import own_images
-from objlens.errors import InputError
 
 # What such folders are usually called, in lower case.
 OBJECTS = ("masks", "instances", "segmentationobject", "labels", "annotations")

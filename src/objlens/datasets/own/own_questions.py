@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import accumulate, pairwise
 from pathlib import Path
 
+from objlens.config.errors import InputError
 from objlens.config.own_data import OwnQuestions
 from objlens.datasets.images import readable
 from objlens.datasets.imageset import ImageSet, write_photographs
@@ -12,7 +13,6 @@ from objlens.datasets.own import own_images
 from objlens.datasets.own.own_images import SPLITS, labels_path
 from objlens.datasets.own.question_rows import Row, read_rows
 from objlens.datasets.questionset import QuestionWriter
-from objlens.errors import InputError
 
 MAX_ANSWERS, MAX_CATEGORIES = 30_000, 100
 

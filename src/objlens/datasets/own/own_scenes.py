@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from objlens.config.errors import InputError
 from objlens.config.own_data import OwnScenes
 from objlens.datasets.images import read_image, readable
 from objlens.datasets.own import own_images
@@ -14,7 +15,6 @@ from objlens.datasets.own.own_images import SPLITS, labels_path
 from objlens.datasets.scenewriter import Scene, write_scenes
 from objlens.datasets.synthetic.clevr_json import SceneFile, stream_records
 from objlens.datasets.synthetic.renders import crop_image
-from objlens.errors import InputError
 
 FEWEST_SCENES = 10  # which gives each split one
 POSITIONS = ("3d_coords", "pixel_coords")

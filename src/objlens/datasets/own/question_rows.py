@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
+from objlens.config.errors import InputError
 from objlens.datasets.layout import read_text
 from objlens.datasets.records import json_values
-from objlens.errors import InputError
 
 HEADER_WITHIN = 50  # rows
 SEPARATORS = ",;\t|"

@@ -4,12 +4,12 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from objlens.config.errors import InputError
 from objlens.datasets.imageset import Box
 from objlens.datasets.layout import read_json
 from objlens.datasets.names import Endings, Name, refuse_stand_ins
 from objlens.datasets.photographs import coco, predictions, voc
 from objlens.datasets.photographs.coco_file import ImageIds, read_instances
-from objlens.errors import InputError
 
 FORM = '{"image.jpg": [x0, y0, x1, y1]}'
 MAX_COORDINATE = 1e9

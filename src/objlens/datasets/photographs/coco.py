@@ -3,12 +3,12 @@
 from pathlib import Path, PurePosixPath
 
 from objlens.config.datasets import Coco
+from objlens.config.errors import InputError
 from objlens.datasets.images import list_images
 from objlens.datasets.imageset import Box, readable_truth, write_boxed_photographs
 from objlens.datasets.layout import find_below, read_lines, require_files
 from objlens.datasets.photographs.coco_file import Instances, read_instances
 from objlens.datasets.sample import sample
-from objlens.errors import InputError
 
 
 def locate(settings: Coco, root: Path) -> Path:

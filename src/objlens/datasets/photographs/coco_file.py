@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from objlens.config.errors import InputError
 from objlens.datasets.layout import read_json
 from objlens.datasets.records import Record, identifier
-from objlens.errors import InputError
 
 
 class Instances(NamedTuple):

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from objlens.config.datasets import Coco
+from objlens.config.errors import InputError
 from objlens.datasets.layout import read_text, require
 from objlens.datasets.records import identifier, parse
-from objlens.errors import InputError
 
 
 def annotations(kind: str, settings: Coco, root: Path) -> Path:

@@ -4,12 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
 
 from objlens.config.downloads import Remote, SampledDownload
+from objlens.config.errors import InputError
+from objlens.config.progress import progress
 from objlens.datasets.fetch import OWN_COPY, fetch
 from objlens.datasets.images import read_image
 from objlens.datasets.photographs.coco_file import read_instances
 from objlens.datasets.sample import sample
-from objlens.errors import InputError
-from objlens.progress import progress
 
 CONNECTIONS = 4
 

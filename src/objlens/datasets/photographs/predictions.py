@@ -6,10 +6,10 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from objlens.config.errors import InputError
 from objlens.datasets.imageset import Box
 from objlens.datasets.photographs.coco_file import ImageIds, box_of
 from objlens.datasets.records import identifier, image_id
-from objlens.errors import InputError
 
 FORM = '[{"image_id": 9, "bbox": [x, y, width, height], "score": 0.9}]'
 

@@ -7,9 +7,9 @@ from xml.etree.ElementTree import Element
 from defusedxml import ElementTree
 
 from objlens.config.datasets import Voc
+from objlens.config.errors import InputError, nearest
 from objlens.datasets.imageset import Box, readable_truth, write_boxed_photographs
 from objlens.datasets.layout import find_below, read_lines, require_files
-from objlens.errors import InputError, nearest
 
 PARTS = ("Annotations", "ImageSets", "JPEGImages")
 LAYOUT = "A VOC year's folder holds Annotations/, ImageSets/Main/ and JPEGImages/."

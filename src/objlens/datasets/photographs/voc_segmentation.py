@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from objlens.config.errors import InputError, nearest
 from objlens.config.masks import VocSegmentation
 from objlens.datasets.layout import find_below, read_lines, require_files
 from objlens.datasets.masks.annotated import Annotated
 from objlens.datasets.masks.labelled import Labelled
-from objlens.errors import InputError, nearest
 
 LISTS = "ImageSets/Segmentation"
 LAYOUT = f"It holds {LISTS}/, JPEGImages/, SegmentationObject/ and SegmentationClass/."

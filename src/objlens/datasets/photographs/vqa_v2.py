@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from objlens.config.datasets import VqaV2
+from objlens.config.errors import InputError
 from objlens.datasets.images import list_images, readable
 from objlens.datasets.imageset import ImageSet, write_photographs
 from objlens.datasets.layout import find_below, read_json, require_files
 from objlens.datasets.questionset import QuestionWriter
-from objlens.errors import InputError
 
 ANSWERS = ("yes", "no", *map(str, range(15)))
 CATEGORIES = ("Number", "Yes/No")

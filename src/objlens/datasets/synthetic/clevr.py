@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 
+from objlens.config.errors import InputError
 from objlens.config.scenes import Clevr
 from objlens.datasets.layout import find_below, require
 from objlens.datasets.scenewriter import Scene, write_scenes
 from objlens.datasets.synthetic import clevr_json, renders
 from objlens.datasets.synthetic.entities import mismatch
-from objlens.errors import InputError
 
 FIRST = "CLEVR_train_scenes.json"
 SIZE = (480, 320)

@@ -15,8 +15,8 @@ from typing import Any, BinaryIO, NamedTuple
 import ijson
 import numpy as np
 
+from objlens.config.errors import InputError
 from objlens.datasets.scenes import Scenes, Vocabulary
-from objlens.errors import InputError
 from objlens.store.atomic import atomic
 
 ATTRIBUTES = ("size", "color", "material", "shape")

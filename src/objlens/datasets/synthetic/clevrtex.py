@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from objlens.config.errors import InputError
 from objlens.config.scenes import ClevrTex
 from objlens.datasets.layout import MAX_DEPTH, require
 from objlens.datasets.scenes import Vocabulary
@@ -16,7 +17,6 @@ from objlens.datasets.scenewriter import Scene, write_scenes
 from objlens.datasets.synthetic import audit, renders
 from objlens.datasets.synthetic.entities import mismatch
 from objlens.datasets.synthetic.geometry import GROUND
-from objlens.errors import InputError
 
 PREFIX = "CLEVRTEX_full_"
 ENDINGS = (".json", ".png", "_flat.png")

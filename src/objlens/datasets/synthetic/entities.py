@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from objlens.config.errors import InputError
 from objlens.datasets.layout import find_below, require
-from objlens.errors import InputError
 
 
 @dataclass(frozen=True)

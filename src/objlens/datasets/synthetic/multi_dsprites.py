@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from objlens.config.errors import InputError
 from objlens.config.scenes import MultiDSprites
 from objlens.datasets.scenes import Vocabulary
 from objlens.datasets.scenewriter import Scene, write_scenes
@@ -20,7 +21,6 @@ from objlens.datasets.synthetic import audit, colors, entities
 from objlens.datasets.synthetic.entities import Record, mismatch
 from objlens.datasets.synthetic.geometry import FLAT, FLAT_MARGIN, relate
 from objlens.datasets.synthetic.tfrecord import read_examples
-from objlens.errors import InputError
 
 FILE = "multi_dsprites_colored_on_grayscale.tfrecords"
 ENTITIES, SIDE = MultiDSprites.max_objects + 1, MultiDSprites.image_size

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from objlens.config.errors import InputError
 from objlens.config.scenes import ClevrWithMasks, MultiDSprites, OcLibrary
 from objlens.datasets.scenewriter import Scene, write_scenes
 from objlens.datasets.synthetic import (
@@ -23,7 +24,6 @@ from objlens.datasets.synthetic import (
 )
 from objlens.datasets.synthetic.entities import Record, mismatch
 from objlens.datasets.synthetic.geometry import GROUND, GROUND_MARGIN, relate
-from objlens.errors import InputError
 from objlens.store.hdf5 import open_to_read
 
 FILES = {

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from objlens.config.errors import InputError
 from objlens.datasets.scenes import Vocabulary
 from objlens.datasets.scenewriter import Scene
 from objlens.datasets.synthetic.geometry import GROUND
-from objlens.errors import InputError
 
 # What reading a scene's JSON raises when it has another structure.
 MALFORMED = (ValueError, LookupError, TypeError, RecursionError)

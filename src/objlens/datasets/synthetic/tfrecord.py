@@ -17,7 +17,7 @@ import google_crc32c
 import numpy as np
 from numpy.typing import NDArray
 
-from objlens.errors import InputError
+from objlens.config.errors import InputError
 
 MAX_RECORD_BYTES = 64 << 20  # A CLEVR record, the largest, has 3.2 MB.
 _BYTES_LIST, _FLOAT_LIST = 1, 2

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from objlens.config.discovery import ClusterSweep, TemperatureSweep, WeightSweep
+from objlens.config.errors import InputError
 from objlens.config.methods import ObjectDino, SweepEvidence, Weights
 from objlens.config.study import Study
 from objlens.engine.artifact import Artifact
 from objlens.engine.item import Drawing, Measurement, NotInStudyError
-from objlens.errors import InputError
 from objlens.tasks.discovery.runs import Sample
 from objlens.tasks.shared import datasets
 from objlens.tasks.shared import discovery_protocol as paper

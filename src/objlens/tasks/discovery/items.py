@@ -5,6 +5,7 @@ from functools import partial
 
 from objlens.config.datasets import Coco, Voc
 from objlens.config.discovery import DiscoveryGrid
+from objlens.config.errors import InputError, nearest
 from objlens.config.methods import (
     BackboneMethod,
     DinoSeg,
@@ -17,7 +18,6 @@ from objlens.config.methods import (
 )
 from objlens.config.study import Study
 from objlens.engine.item import Drawing, Item, Measurement, NotInStudyError
-from objlens.errors import InputError, nearest
 from objlens.tasks.discovery import head_items as heads
 from objlens.tasks.discovery.runs import FEATURE_CUT, FIXED_BOXES, Sample
 from objlens.tasks.shared import datasets

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from PIL import Image
 
+from objlens.config.errors import InputError
+from objlens.config.progress import progress
 from objlens.datasets.images import read_image
-from objlens.errors import InputError
-from objlens.progress import progress
 from objlens.report.overlay import is_overlay
 from objlens.store.label_maps import is_label_map
 

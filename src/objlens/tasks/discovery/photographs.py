@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from objlens.backbones.device import default_device
 from objlens.backbones.patches import load_patches
 from objlens.backbones.vit import ViT
 from objlens.config.backbones import Backbone
+from objlens.config.errors import InputError
 from objlens.config.methods import FixedBox, Method, Objlens2
-from objlens.device import default_device
 from objlens.discovery.extraction import extract_evidence
 from objlens.discovery.fixed_box import centred_box
 from objlens.discovery.location import Objects, locate_objects
-from objlens.errors import InputError
 from objlens.report.overlay import write_overlay
 from objlens.store.found import BEST, RANKED, Ranked, is_own_best, is_own_ranked, write_found
 from objlens.store.instances import (

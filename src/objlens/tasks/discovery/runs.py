@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from objlens.config.datasets import VqaV2
+from objlens.config.errors import InputError
 from objlens.config.methods import BackboneMethod, EvidenceSettings, FixedBox, Method, Objlens
 from objlens.config.models import BackboneModel, Features
 from objlens.config.own_data import OwnQuestions, OwnScenes
@@ -11,7 +12,6 @@ from objlens.config.scenes import Clevr
 from objlens.config.study import Study
 from objlens.engine.artifact import Artifact
 from objlens.engine.item import Measurement
-from objlens.errors import InputError
 from objlens.tasks.shared import datasets, representations, weights
 
 # Every CorLoc table carries these, since a method that does not beat them has found nothing.

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from objlens.backbones.device import default_device
 from objlens.backbones.patches import load_patches
 from objlens.config.backbones import Backbone
+from objlens.config.errors import InputError
 from objlens.config.methods import SegmentEvidence
-from objlens.device import default_device
 from objlens.discovery.extraction import extract_evidence
 from objlens.discovery.segments import at_size
-from objlens.errors import InputError
 from objlens.report.overlay import write_segment_overlay
 from objlens.store.label_maps import is_own_label_map, write_label_map
 from objlens.tasks.discovery import outputs

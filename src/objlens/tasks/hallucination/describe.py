@@ -4,16 +4,16 @@ from dataclasses import replace
 
 from PIL import Image
 
+from objlens.backbones.device import default_device
 from objlens.backbones.vit import load_vit
 from objlens.config.backbones import Backbone
 from objlens.config.decoders import Decoder, Guided
 from objlens.config.methods import Method
-from objlens.device import default_device
-from objlens.grounding.decode import generate
-from objlens.grounding.maps import object_maps
-from objlens.grounding.model import load_model
-from objlens.grounding.overlay import shuffled
-from objlens.grounding.request import HIGHLIGHTED_QUESTION, Reply, Request
+from objlens.decoding.decode import generate
+from objlens.decoding.maps import object_maps
+from objlens.decoding.model import load_model
+from objlens.decoding.overlay import shuffled
+from objlens.decoding.request import HIGHLIGHTED_QUESTION, Reply, Request
 
 LONGEST_SIDE = 1024  # Qwen2-VL spends a token on every 28 × 28 pixels
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from objlens.config.decoders import Guided
+from objlens.config.errors import InputError
 from objlens.config.hallucination import ALL, AlphaSweep, Chair, HallucinationGrid, Mme, Pope
 from objlens.config.study import Study
 from objlens.engine.artifact import Outside, lineage
 from objlens.engine.item import Drawing, Item, Measurement, NotInStudyError
-from objlens.errors import InputError
 from objlens.tasks.hallucination import paper, runs
 
 

@@ -4,10 +4,10 @@ import math
 import re
 
 from objlens.config.decoders import Degf, Opera, Regular
+from objlens.config.errors import InputError
 from objlens.engine.artifact import Artifact, resolve
 from objlens.engine.costs import Basis, Estimate
 from objlens.engine.gpu_rates import BANDWIDTH, CONVOLUTIONAL, WIDE
-from objlens.errors import InputError
 from objlens.tasks.shared.meter import meter, weights
 
 # As in LLaVA-1.5: the tokens of a picture and its prompt, and the operations of one pass.

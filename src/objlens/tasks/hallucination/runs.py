@@ -7,6 +7,7 @@ from typing import Any
 
 from objlens.config.datasets import Coco
 from objlens.config.decoders import Decoder, Degf, Detecting, Guided, Regular, Vcd
+from objlens.config.errors import InputError
 from objlens.config.hallucination import POPE_IMAGES, Chair, HallucinationGrid, Mme, Pope
 from objlens.config.methods import BackboneMethod
 from objlens.config.study import Study
@@ -15,7 +16,6 @@ from objlens.datasets.photographs import coco, coco_folder
 from objlens.engine import manifest
 from objlens.engine.artifact import Artifact, Outside, hashed_values
 from objlens.engine.item import Measurement
-from objlens.errors import InputError
 from objlens.store.fetched import pinned
 from objlens.tasks.shared import datasets, official, weights
 
@@ -62,7 +62,7 @@ class Benchmark:
             "batch_size": self.grid.batch_size,
             "shards": self.grid.shards,
         }
-        stem, modules = self._stem(model, decoder.kind), (f"objlens.grounding.{decoder.kind}",)
+        stem, modules = self._stem(model, decoder.kind), (f"objlens.decoding.{decoder.kind}",)
         return [
             Artifact("replies", f"{stem}-{shard}", {**arguments, "shard": shard}, ".json", modules)
             for shard in range(self.grid.shards)
@@ -99,7 +99,7 @@ class Benchmark:
         decoder = self.study.decoders[name]
         finder, modules = self._finder(decoder) if isinstance(decoder, Guided) else ({}, ())
         arguments = {**self._generation(model, decoder), **finder, "limit": limit}
-        modules = (*modules, f"objlens.grounding.{decoder.kind}")
+        modules = (*modules, f"objlens.decoding.{decoder.kind}")
         timed = Artifact("latency", self._stem(model, decoder.kind), arguments, ".json", modules)
         return Measurement(self._labels(model, name, decoder), timed)
 
@@ -113,7 +113,7 @@ class Benchmark:
                 "batch_size": self.grid.batch_size,
                 "shards": self.grid.shards,
             }
-            kinds = tuple(sorted({f"objlens.grounding.{d.kind}" for d in self.together}))
+            kinds = tuple(sorted({f"objlens.decoding.{d.kind}" for d in self.together}))
             self._planned[model] = [
                 Artifact(
                     "shared_answers",

@@ -3,6 +3,7 @@
 from dataclasses import fields
 from typing import Any
 
+from objlens.config.errors import InputError
 from objlens.config.models import Cnn
 from objlens.config.scoring import ProbeTraining
 from objlens.config.study import Study
@@ -10,7 +11,6 @@ from objlens.config.trained import Vae
 from objlens.engine.artifact import Artifact
 from objlens.engine.item import Drawing, Item, Measurement
 from objlens.engine.per_study import per_study
-from objlens.errors import InputError
 from objlens.tasks.shared import datasets, head_protocol, heads, model_protocol, representations
 from objlens.tasks.shared.seeds import seeds
 from objlens.tasks.shared.selection import Run, needed, selected

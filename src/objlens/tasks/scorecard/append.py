@@ -12,8 +12,8 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 
+from objlens.config.errors import InputError
 from objlens.config.load import load_settings
-from objlens.errors import InputError
 from objlens.store import locks
 from objlens.store.atomic import atomic
 

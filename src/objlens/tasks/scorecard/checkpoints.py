@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 
 from objlens.config.backbones import FACTORY, HUB
+from objlens.config.errors import InputError
 from objlens.config.scorecard import MOST_CHECKPOINTS
 from objlens.config.study import Catalogue
-from objlens.errors import InputError
 
 FINAL = re.compile("last|latest|final", re.IGNORECASE)
 UNITS = {"": 1, "K": 1000, "M": 1_000_000}

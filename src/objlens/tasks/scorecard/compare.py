@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from objlens.config.datasets import Photographs, VqaV2
+from objlens.config.errors import InputError
 from objlens.config.masks import OwnMasks
 from objlens.config.own_data import OwnBoxes, OwnData, OwnQuestions, OwnScenes
 from objlens.config.scenes import Clevr, Sprites
@@ -14,7 +15,6 @@ from objlens.config.study import Catalogue
 from objlens.datasets.images import SUFFIXES
 from objlens.datasets.masks.sources import possible_scores
 from objlens.datasets.readers import reader_module
-from objlens.errors import InputError
 from objlens.tasks.scorecard.request import GENERATED, USUAL_SIZE, Request, data_settings
 
 Section = dict[str, Any]

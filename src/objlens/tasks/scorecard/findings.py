@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from objlens.config.errors import InputError
 from objlens.config.study import Study
 from objlens.engine.item import Measurement
-from objlens.errors import InputError
 from objlens.report.contest import Entrant, Measure
 from objlens.tasks.scorecard.runs import every, section
 from objlens.tasks.shared.contests import Contest, data, entrant, grouped, unless_among
 
-# The baselines that every model shares, as `objlens.quick.models` names them and as readers do.
+# The baselines that every model shares, as `objlens.scores.models` names them and as readers do.
 BASELINES = {"tiles": "fixed tiles", "position": "position alone", "colour": "colour alone"}
 MEASURES = {
     measure.metric: measure

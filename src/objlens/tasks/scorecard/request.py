@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from objlens.config.datasets import Dataset, Subset
-from objlens.config.quick import METRICS
+from objlens.config.errors import InputError, nearest
+from objlens.config.scores import METRICS
 from objlens.config.study import Catalogue
 from objlens.config.validate import build
 from objlens.datasets.masks.sources import own_entry
 from objlens.datasets.synthetic.clevr_json import SceneFile, stream_records
-from objlens.errors import InputError, nearest
 
 GENERATED = "sprites"
 USUAL_SIZE = 224

@@ -7,11 +7,11 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from objlens.config.errors import InputError
 from objlens.engine.artifact import pending, resolve
 from objlens.engine.item import NotInStudyError
 from objlens.engine.published import SUFFIXES, folder
 from objlens.engine.targets import REQUESTED, Plan
-from objlens.errors import InputError
 from objlens.report import terminal
 from objlens.report.verdicts import read_verdicts
 from objlens.tasks.scorecard import items, judge

@@ -5,14 +5,14 @@ from typing import Any
 
 from objlens.config.backbones import FACTORY, HUB, Backbone
 from objlens.config.datasets import Photographs
+from objlens.config.errors import InputError
 from objlens.config.models import BackboneModel, Cnn, Features, GroundTruth, Model
-from objlens.config.quick import Quick
 from objlens.config.scorecard import Scorecard
+from objlens.config.scores import Quick
 from objlens.config.study import Study
 from objlens.config.trained import Trained
 from objlens.engine.artifact import Artifact
 from objlens.engine.item import Measurement, NotInStudyError
-from objlens.errors import InputError
 from objlens.tasks.scorecard.checkpoints import checkpoint_files
 from objlens.tasks.shared import datasets, representations, weights
 

@@ -9,25 +9,25 @@ from typing import Any
 import torch
 
 from objlens.backbones.build import build as build_module
+from objlens.backbones.device import default_device
 from objlens.backbones.encoder import flatten
 from objlens.backbones.maps import Slots, TokenMaps, borrowed
 from objlens.backbones.recognise import checkpoint_entry
 from objlens.backbones.vit import load_vit
 from objlens.config.backbones import FACTORY, Backbone
+from objlens.config.errors import InputError
 from objlens.config.models import BackboneModel, EncoderModel, Features, Model, VitModel
 from objlens.config.named import named_backbone
 from objlens.config.study import Catalogue
 from objlens.config.trained import Trained
 from objlens.config.validate import build
-from objlens.device import default_device
 from objlens.engine.factory import named_files
-from objlens.errors import InputError
+from objlens.representations.check import Shape, check_backbone
+from objlens.representations.features import FeatureFile
 from objlens.tasks.scorecard.checkpoints import checkpoint_files, is_pattern
 from objlens.tasks.scorecard.compare import Candidate
 from objlens.tasks.scorecard.request import USUAL_SIZE, Request
 from objlens.tasks.scorecard.runs import has_masks
-from objlens.upstream.check import Shape, check_backbone
-from objlens.upstream.features import FeatureFile
 
 # A ViT with 8 patches a side has about as many tokens as a ResNet at 224 pixels, which has 7.
 PATCHES = 8

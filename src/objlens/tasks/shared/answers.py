@@ -12,11 +12,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from objlens.config.errors import InputError
 from objlens.config.own_data import OwnQuestions
 from objlens.engine import manifest
 from objlens.engine.artifact import Artifact, Outside, describe, file_name
 from objlens.engine.outside import watch_as
-from objlens.errors import InputError
 from objlens.store.atomic import write_if_allowed
 
 if TYPE_CHECKING:

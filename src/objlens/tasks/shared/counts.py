@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from objlens.config.backbones import Backbone
+from objlens.config.errors import InputError
 from objlens.config.methods import EvidenceSettings
 from objlens.engine.artifact import describe
 from objlens.engine.costs import Basis
-from objlens.errors import InputError
 
 FILE = Path(__file__).with_suffix(".json")
 STUDIES = ("paper", "pilot", "demo", "plain", "quick", "captions")
@@ -47,7 +47,7 @@ class Count(NamedTuple):
 
 
 def count(basis: Basis, function: str, *arguments: Any) -> Count:
-    """What that function of `objlens.benchmarks.counting` gives."""
+    """What that function of `objlens.tasks.shared.counting` gives."""
     if found := shipped().get(key(function, *arguments)):
         return found
     if not basis.builds:
@@ -57,7 +57,7 @@ def count(basis: Basis, function: str, *arguments: Any) -> Count:
 
 @cache
 def counted(function: str, *arguments: Any) -> Count:
-    from objlens.benchmarks import counting
+    from objlens.tasks.shared import counting
 
     twins = (
         replace(each, source=TWINS[each.source], revision="main")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from objlens.config.datasets import COCO20K, Coco, Dataset, Photographs, Subset, Voc, VqaV2
+from objlens.config.errors import InputError, nearest
 from objlens.config.masks import VocSegmentation
 from objlens.config.own_data import OwnData, OwnQuestions
 from objlens.config.scenes import Clevr, OcLibrary, Splits, Sprites
@@ -15,7 +16,6 @@ from objlens.datasets.readers import reader_module
 from objlens.engine import manifest
 from objlens.engine.artifact import Artifact, Outside, describe
 from objlens.engine.outside import per_plan
-from objlens.errors import InputError, nearest
 from objlens.tasks.shared import answers, official
 from objlens.tasks.shared.setting_words import departure
 

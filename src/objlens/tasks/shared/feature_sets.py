@@ -12,13 +12,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from objlens.device import autocast
-from objlens.errors import InputError
+from objlens.backbones.device import autocast
+from objlens.config.errors import InputError
+from objlens.config.threads import threads
+from objlens.representations import extraction
 from objlens.store import hdf5
 from objlens.store.recipe import over_budget, read_recipe, write_recipe
 from objlens.store.rows import Rows, StoredRows
-from objlens.threads import threads
-from objlens.upstream import extraction
 
 # The steps that may store a recipe. Each has a function `encoder`, of the step's arguments.
 STEPS = ("features", "trained_features")

@@ -1,11 +1,11 @@
 """The artifacts of one VQA run: its questions' text states, and its trained head."""
 
+from objlens.config.errors import InputError
 from objlens.config.models import Cnn
 from objlens.config.study import Study
 from objlens.config.vqa import VqaGrid
 from objlens.engine.artifact import Artifact
 from objlens.engine.item import NotInStudyError
-from objlens.errors import InputError
 from objlens.tasks.shared import representations, weights
 from objlens.tasks.shared.budget import budget
 from objlens.tasks.shared.questions import questions

@@ -33,14 +33,14 @@ class Pass(NamedTuple):
 def meter(basis: Basis) -> Any:
     if not basis.timed:
         return Counted(basis)
-    from objlens.benchmarks import trials
+    from objlens.tasks.shared import trials
 
     return trials
 
 
 @dataclass(frozen=True)
 class Counted:
-    """Times estimated from counts, with the interface of `objlens.benchmarks.trials`."""
+    """Times estimated from counts, with the interface of `objlens.tasks.shared.trials`."""
 
     basis: Basis
 

@@ -1,12 +1,12 @@
 """A data set's questions, and how they differ from the paper's."""
 
 from objlens.config.datasets import Coco, Voc, VqaV2
+from objlens.config.errors import InputError
 from objlens.config.masks import OwnMasks, VocSegmentation
 from objlens.config.own_data import OwnBoxes, OwnQuestions
 from objlens.config.questions import QuestionSettings
 from objlens.config.study import Study
 from objlens.engine.artifact import Artifact
-from objlens.errors import InputError
 from objlens.tasks.shared import datasets
 from objlens.tasks.shared.setting_words import changed_settings, departure
 

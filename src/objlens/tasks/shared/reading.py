@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
+from objlens.config.errors import InputError
 from objlens.config.scenes import Splits
 from objlens.engine.artifact import Artifact, resolve
-from objlens.errors import InputError
 from objlens.tasks.shared.sizes import image_set
 
 # Bytes a second: a guess at one job's share of a network disk, in large reads, and at a node's SSD.

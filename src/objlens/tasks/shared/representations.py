@@ -9,6 +9,7 @@ from typing import Any
 
 from objlens.config.backbones import HUB
 from objlens.config.datasets import Photographs
+from objlens.config.errors import InputError
 from objlens.config.models import (
     BackboneModel,
     Cnn,
@@ -24,7 +25,6 @@ from objlens.config.trained import PHOTOGRAPHS, Dinosaur, Domain, Trained
 from objlens.engine import manifest
 from objlens.engine.artifact import Artifact, Outside
 from objlens.engine.outside import per_plan
-from objlens.errors import InputError
 from objlens.tasks.shared import datasets, official, weights
 from objlens.tasks.shared.budget import budget
 
@@ -109,7 +109,7 @@ def training(study: Study, dataset: str, model: str, seed: int) -> Artifact:
 
 
 def module(entry: Model) -> str:
-    return f"objlens.upstream.{entry.kind}"
+    return f"objlens.representations.{entry.kind}"
 
 
 def loaded(study: Study, model: str, entry: Model) -> dict[str, Outside | None]:

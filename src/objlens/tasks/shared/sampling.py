@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from objlens.config.errors import InputError
 from objlens.datasets.imageset import ImageSet
-from objlens.errors import InputError
 
 
 def sampled_rows(images: ImageSet, limit: int | None) -> list[int]:

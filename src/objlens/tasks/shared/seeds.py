@@ -1,8 +1,8 @@
 """The seeds that a study runs, of each model on each data set."""
 
+from objlens.config.errors import InputError
 from objlens.config.study import Study
 from objlens.config.vqa_seeds import excluded_seeds, listed_seeds
-from objlens.errors import InputError
 from objlens.tasks.shared.heads import grid
 
 

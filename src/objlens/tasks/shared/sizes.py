@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from objlens.config.datasets import COCO20K, Coco, Voc, VqaV2
+from objlens.config.errors import InputError
 from objlens.config.masks import VocSegmentation
 from objlens.config.scenes import Splits
 from objlens.engine.artifact import Artifact, Outside
 from objlens.engine.manifest import MANIFESTS
-from objlens.errors import InputError
 
 # The official data sets, whose settings do not say.
 VOC_TRAINVAL = {2007: 5_011, 2012: 11_540}

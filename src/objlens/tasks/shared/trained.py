@@ -5,14 +5,14 @@ from typing import Any
 
 import torch
 
+from objlens.backbones.device import default_device
+from objlens.config.threads import threads
 from objlens.config.trained import Domain, TrainedModel
 from objlens.datasets.imageset import ImageSet
-from objlens.device import default_device
+from objlens.representations.fit import Source
+from objlens.representations.trainable import Trainable, build
 from objlens.store.runs import read_weights
 from objlens.tasks.shared.feature_sets import ComputedRows, open_features
-from objlens.threads import threads
-from objlens.upstream.fit import Source
-from objlens.upstream.trainable import Trainable, build
 
 
 def open_trained(

@@ -4,12 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from objlens.config.backbones import FACTORY, HUB, Backbone
+from objlens.config.errors import InputError
 from objlens.config.study import Study
 from objlens.engine import manifest
 from objlens.engine.artifact import Artifact, Outside, describe
 from objlens.engine.factory import factory_hashes
 from objlens.engine.outside import Watched, per_plan, watch
-from objlens.errors import InputError
 from objlens.store.fetched import pinned
 
 

@@ -10,8 +10,8 @@ from objlens.config.models import Cnn, nature
 from objlens.config.trained import Dinosaur, Steve
 from objlens.report.measurements import LABELS, model_names
 from objlens.report.output import Table
+from objlens.representations.cnn_layers import LAYERS
 from objlens.store.scores import read_scores
-from objlens.upstream.cnn_layers import LAYERS
 
 
 def summary(models: Sequence[Mapping[str, str]]) -> Table:

@@ -1,7 +1,7 @@
 """The check that a question set can train and test a model."""
 
+from objlens.config.errors import InputError
 from objlens.datasets.questionset import QuestionSet
-from objlens.errors import InputError
 
 
 def checked_splits(asked: QuestionSet) -> dict[str, range]:

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import torch
 
+from objlens.backbones.device import default_device
 from objlens.config.methods import Method
+from objlens.config.progress import progress
 from objlens.datasets.imageset import ImageSet
-from objlens.device import default_device
 from objlens.discovery.location import locate_objects
 from objlens.discovery.method import Grid
-from objlens.progress import progress
 from objlens.store.evidence import read_evidence
 from objlens.store.found import Ranked, write_found
 

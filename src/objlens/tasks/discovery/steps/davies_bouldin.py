@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from objlens.device import default_device
+from objlens.backbones.device import default_device
+from objlens.config.progress import progress
 from objlens.discovery.clusters import davies_bouldin, k_means
 from objlens.discovery.symmetric import unpack
 from objlens.metrics.intervals import bootstrap_interval
-from objlens.progress import progress
 from objlens.store.evidence import read_evidence
 from objlens.store.scores import Score, write_scores
 

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
+from objlens.backbones.device import default_device
 from objlens.backbones.patches import load_patches
 from objlens.config.backbones import Backbone
 from objlens.config.methods import EvidenceSettings
+from objlens.config.progress import progress
 from objlens.datasets.imageset import ImageSet
-from objlens.device import default_device
 from objlens.discovery.extraction import extract_evidence
-from objlens.progress import progress
 from objlens.store.evidence import Stored, write_evidence
 from objlens.tasks.shared.sampling import sampled_rows
 

@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 from torch.nn.functional import normalize
 
+from objlens.backbones.device import autocast, default_device
+from objlens.config.errors import InputError
 from objlens.config.methods import Objlens, RegionEvidence
 from objlens.config.models import Features, Model
+from objlens.config.progress import progress
 from objlens.datasets.imageset import ImageSet
-from objlens.device import autocast, default_device
 from objlens.discovery.location import locate_objects
 from objlens.discovery.method import Grid
 from objlens.discovery.objlens import rank
-from objlens.errors import InputError
-from objlens.progress import progress
+from objlens.representations.features import FeatureFile
+from objlens.representations.representation import load_representation
 from objlens.store.found import Ranked, write_found
 from objlens.tasks.shared.sampling import sampled_rows
-from objlens.upstream.features import FeatureFile
-from objlens.upstream.representation import load_representation
 
 
 def run(

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from objlens.config.progress import progress
 from objlens.datasets.imageset import ImageSet
 from objlens.discovery.fixed_box import centred_box
-from objlens.progress import progress
 from objlens.store.found import Ranked, write_found
 from objlens.tasks.shared.sampling import sampled_rows
 

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
+from objlens.config.errors import InputError
 from objlens.datasets.imageset import ImageSet
-from objlens.errors import InputError
 from objlens.metrics.intervals import bootstrap_interval
 from objlens.store.evidence import read_evidence
 from objlens.store.scores import Score, write_scores

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from objlens.config.datasets import Coco
+from objlens.config.errors import InputError
 from objlens.datasets import records
 from objlens.datasets.images import left_out, readable
 from objlens.datasets.layout import require_files
 from objlens.datasets.photographs.coco_folder import coco_images
-from objlens.errors import InputError
 from objlens.store.prompts import write_rows
 
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from objlens.config.backbones import Backbone
-from objlens.grounding.generator import fetch_generator
+from objlens.decoding.generator import fetch_generator
 from objlens.store import fetched
 
 

@@ -8,18 +8,18 @@ from statistics import fmean
 
 import torch
 
+from objlens.backbones.device import default_device
 from objlens.backbones.vit import load_vit
 from objlens.config.backbones import Backbone
 from objlens.config.decoders import Decoder, Detecting, Woodpecker
 from objlens.config.methods import Method
+from objlens.config.progress import progress
 from objlens.datasets.images import read_image
 from objlens.datasets.layout import require
-from objlens.device import default_device
-from objlens.grounding import writer
-from objlens.grounding.decode import generate
-from objlens.grounding.maps import object_maps
-from objlens.grounding.model import load_model
-from objlens.progress import progress
+from objlens.decoding import writer
+from objlens.decoding.decode import generate
+from objlens.decoding.maps import object_maps
+from objlens.decoding.model import load_model
 from objlens.store.prompts import Row, read_rows
 from objlens.store.scores import Score, write_scores
 from objlens.tasks.hallucination.steps.replies import requests

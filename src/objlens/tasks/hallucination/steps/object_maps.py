@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
+from objlens.backbones.device import default_device
 from objlens.backbones.vit import load_vit
 from objlens.config.backbones import Backbone
 from objlens.config.methods import Method
+from objlens.config.progress import progress
 from objlens.datasets.images import read_image
 from objlens.datasets.layout import require
-from objlens.device import default_device
-from objlens.grounding.maps import object_maps
-from objlens.progress import progress
+from objlens.decoding.maps import object_maps
 from objlens.store.object_maps import write_maps
 from objlens.store.prompts import read_rows
 

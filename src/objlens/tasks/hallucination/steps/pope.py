@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from objlens.config.errors import InputError
 from objlens.config.hallucination import ALL, PopeParser
-from objlens.errors import InputError
 from objlens.metrics import pope
 from objlens.metrics.auc import auc_scores
 from objlens.metrics.paired import PerImage, Tally

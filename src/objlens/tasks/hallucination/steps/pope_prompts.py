@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from objlens.config.datasets import Coco
+from objlens.config.errors import InputError
 from objlens.datasets.hallucination.pope import read_questions
 from objlens.datasets.images import left_out, readable
 from objlens.datasets.layout import require_files
 from objlens.datasets.photographs.coco_folder import image_folder
-from objlens.errors import InputError
 from objlens.store.prompts import write_rows
 
 

@@ -9,15 +9,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from objlens.backbones.device import default_device
 from objlens.config.backbones import Backbone
 from objlens.config.decoders import Decoder
+from objlens.config.progress import progress
 from objlens.datasets.images import read_image
 from objlens.datasets.layout import require
-from objlens.device import default_device
-from objlens.grounding.decode import generate
-from objlens.grounding.model import load_model
-from objlens.grounding.request import Reply, Request, Task, request_for
-from objlens.progress import progress
+from objlens.decoding.decode import generate
+from objlens.decoding.model import load_model
+from objlens.decoding.request import Reply, Request, Task, request_for
 from objlens.store.object_maps import read_maps
 from objlens.store.prompts import Row, read_rows, write_rows
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
+from objlens.backbones.device import default_device
 from objlens.config.backbones import Backbone
 from objlens.config.decoders import Decoder
+from objlens.config.progress import progress
 from objlens.datasets.layout import require
-from objlens.device import default_device
-from objlens.grounding.decode import generate
-from objlens.grounding.model import load_model
-from objlens.grounding.reading import Memory
-from objlens.progress import progress
+from objlens.decoding.decode import generate
+from objlens.decoding.model import load_model
+from objlens.decoding.reading import Memory
 from objlens.store.object_maps import read_maps
 from objlens.store.prompts import read_rows, write_rows
 from objlens.tasks.hallucination.steps.replies import own_seed, replied, requests, resume, save

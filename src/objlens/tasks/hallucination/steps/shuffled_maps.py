@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from objlens.grounding.overlay import shuffled
+from objlens.decoding.overlay import shuffled
 from objlens.store.object_maps import read_maps, write_maps
 from objlens.store.prompts import read_rows
 from objlens.tasks.hallucination.steps.replies import own_seed

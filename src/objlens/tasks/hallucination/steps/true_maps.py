@@ -6,9 +6,9 @@ import numpy as np
 from PIL import Image
 
 from objlens.config.datasets import Coco
+from objlens.config.errors import InputError
 from objlens.datasets.masks.coco import CocoMasks
 from objlens.datasets.photographs.coco_folder import annotations, image_folder
-from objlens.errors import InputError
 from objlens.store.object_maps import write_maps
 from objlens.store.prompts import read_rows
 

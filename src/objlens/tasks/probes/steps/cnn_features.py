@@ -5,17 +5,19 @@ from pathlib import Path
 
 import torch
 
+from objlens.backbones.device import default_device
 from objlens.config.models import Cnn
-from objlens.device import default_device
+from objlens.config.threads import threads
+from objlens.representations.extraction import write_features
 from objlens.store import hdf5
 from objlens.store.runs import read_weights
-from objlens.threads import threads
-from objlens.upstream.extraction import write_features
 
 
 def run(out: Path, *, pixels: Path, head: Path, encoder: Cnn, precision: str) -> None:
     device = default_device()
-    network = import_module(f"objlens.upstream.{encoder.kind}").Encoder(encoder).eval().to(device)
+    network = (
+        import_module(f"objlens.representations.{encoder.kind}").Encoder(encoder).eval().to(device)
+    )
     weights = read_weights(head, "answers", "encoder.")
     network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
     with hdf5.read(pixels, "features") as file:

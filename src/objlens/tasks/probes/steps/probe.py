@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from objlens.backbones.device import default_device
 from objlens.config.scoring import ProbeTraining
 from objlens.datasets.sceneset import SceneSet
 from objlens.datasets.synthetic.moments import moments
-from objlens.device import default_device
 from objlens.metrics.paired import PerImage
 from objlens.probes.fit import Examples, probe_scores
 from objlens.probes.matching import Targets

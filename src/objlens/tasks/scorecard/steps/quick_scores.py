@@ -15,24 +15,24 @@ from typing import Any
 import torch
 from PIL import Image
 
+from objlens.backbones.device import default_device
 from objlens.config.backbones import Backbone
 from objlens.config.datasets import Dataset
+from objlens.config.errors import InputError
 from objlens.config.models import Features, Model
-from objlens.config.quick import BASELINES, METRICS, Quick
+from objlens.config.scores import BASELINES, METRICS, Quick
 from objlens.config.trained import Trained
 from objlens.datasets.imageset import ImageSet
 from objlens.datasets.masks.sources import annotated
-from objlens.device import default_device
-from objlens.errors import InputError
 from objlens.metrics.paired import PerImage, Tally
-from objlens.quick import models
-from objlens.quick.scoring import Scores, score
+from objlens.representations.features import FeatureFile
+from objlens.representations.fit import read_inputs
+from objlens.representations.representation import Encoding, load_representation
+from objlens.scores import models
+from objlens.scores.scoring import Scores, score
 from objlens.store import hdf5
 from objlens.store.scores import SCORES, Score, Variant, write_scores
 from objlens.tasks.shared.trained import open_trained
-from objlens.upstream.features import FeatureFile
-from objlens.upstream.fit import read_inputs
-from objlens.upstream.representation import Encoding, load_representation
 
 SEGMENTS = "segments.h5"
 

@@ -16,19 +16,19 @@ from typing import Any
 import numpy as np
 import torch
 
+from objlens.backbones.device import autocast, default_device
 from objlens.config.models import Model
+from objlens.config.progress import progress
+from objlens.config.threads import threads
 from objlens.config.trained import Trained
 from objlens.datasets.imageset import ImageSet
-from objlens.device import autocast, default_device
 from objlens.metrics.segmentation import squared_error
-from objlens.progress import progress
+from objlens.representations.extraction import batches
+from objlens.representations.fit import read_inputs
+from objlens.representations.representation import load_representation
+from objlens.representations.segments import segments
 from objlens.store import hdf5
 from objlens.tasks.shared.trained import open_trained, readers
-from objlens.threads import threads
-from objlens.upstream.extraction import batches
-from objlens.upstream.fit import read_inputs
-from objlens.upstream.representation import load_representation
-from objlens.upstream.segments import segments
 
 PICTURES = 8
 

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from objlens.backbones.device import default_device
 from objlens.config.backbones import Backbone
 from objlens.config.models import BackboneModel
-from objlens.device import default_device
+from objlens.representations.check import check_backbone
 from objlens.store.scores import Score, write_scores
-from objlens.upstream.check import check_backbone
 
 
 def run(out: Path, *, model: BackboneModel, backbone: Backbone) -> None:

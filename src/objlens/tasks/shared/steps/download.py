@@ -8,10 +8,10 @@ from pathlib import Path
 from filelock import FileLock
 
 from objlens.config.downloads import Download, SampledDownload
+from objlens.config.errors import InputError
 from objlens.datasets.fetch import OWN_COPY, bytes_held, fetch, remote_size
 from objlens.datasets.photographs.coco_sample import add_sample
 from objlens.datasets.unpack import ARCHIVES, DamagedError, unpack, verify
-from objlens.errors import InputError
 
 # The archives hold compressed images, which unpack to little more than their own size.
 UNPACKED_RATIO = 1.1

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from objlens.backbones.device import default_device
 from objlens.config.models import Model
+from objlens.config.threads import threads
 from objlens.datasets.imageset import ImageSet
-from objlens.device import default_device
+from objlens.representations.representation import load_representation
 from objlens.tasks.shared.feature_sets import Encoder, store
-from objlens.threads import threads
-from objlens.upstream.representation import load_representation
 
 
 def run(out: Path, *, cache_gb: float | None = None, **arguments: Any) -> None:

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from objlens.config.progress import progress
 from objlens.datasets.imageset import ImageSet
-from objlens.progress import progress
+from objlens.representations.features import FeatureFile
 from objlens.store import hdf5
-from objlens.upstream.features import FeatureFile
 
 BLOCK = 64
 

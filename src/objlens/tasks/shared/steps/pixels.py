@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from objlens.config.progress import progress
 from objlens.datasets.imageset import ImageSet
-from objlens.progress import progress
 from objlens.store import hdf5
 
 

@@ -4,9 +4,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from objlens.representations.fit import read_inputs
 from objlens.tasks.shared.feature_sets import Encoder, store
 from objlens.tasks.shared.trained import open_trained, readers
-from objlens.upstream.fit import read_inputs
 
 
 def run(out: Path, *, cache_gb: float | None = None, **arguments: Any) -> None:

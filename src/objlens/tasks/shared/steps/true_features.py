@@ -4,8 +4,8 @@ from pathlib import Path
 
 from objlens.datasets.sceneset import SceneSet
 from objlens.datasets.synthetic.moments import moments
+from objlens.representations.ground_truth import tokens
 from objlens.store import hdf5
-from objlens.upstream.ground_truth import tokens
 
 # Scenes held at a time. The first block of training scenes sets the scale of the numbers.
 BLOCK = 10_000

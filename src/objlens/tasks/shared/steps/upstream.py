@@ -4,16 +4,16 @@ from pathlib import Path
 
 import numpy as np
 
+from objlens.backbones.device import autocast
 from objlens.config.trained import Domain, TrainedModel
 from objlens.datasets.sceneset import SceneSet
-from objlens.device import autocast
 from objlens.metrics.segmentation import foreground_ari
+from objlens.representations.fit import fit, read_inputs
+from objlens.representations.segments import segments
 from objlens.store import hdf5
 from objlens.store.rows import nearby
 from objlens.store.runs import write_run
 from objlens.tasks.shared.trained import open_trained, readers
-from objlens.upstream.fit import fit, read_inputs
-from objlens.upstream.segments import segments
 
 # The learning curve looks at no more validation images than this.
 CURVE_IMAGES = 32

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from objlens.config.progress import progress
 from objlens.datasets.questionset import QuestionSet
 from objlens.datasets.sceneset import SceneSet
 from objlens.datasets.synthetic.clevr_json import Node
-from objlens.progress import progress
 from objlens.questions.execute import Executor
 from objlens.questions.program import arity, nodes
 from objlens.questions.table import Bits, tables

@@ -5,15 +5,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from objlens.config.errors import InputError
+from objlens.config.progress import progress
 from objlens.config.questions import QuestionSettings
+from objlens.config.threads import threads
 from objlens.datasets.questionset import QuestionWriter
 from objlens.datasets.scenes import Scenes, Vocabulary
 from objlens.datasets.sceneset import SceneSet
-from objlens.errors import InputError
-from objlens.progress import progress
 from objlens.questions.generate import BLOCK, generate, in_order
 from objlens.questions.templates import answers, categories, templates
-from objlens.threads import threads
 
 SPLITS = ("train", "val", "test")
 # Not imported from VQA-v2's reader, or a change there would renew every generated question.

@@ -16,12 +16,12 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from objlens.backbones.device import default_device
 from objlens.backbones.text import TextEncoder
 from objlens.backbones.unknown import UnknownTokens
 from objlens.config.backbones import Backbone
+from objlens.config.progress import progress
 from objlens.datasets.questionset import QuestionSet
-from objlens.device import default_device
-from objlens.progress import progress
 from objlens.store import hdf5
 from objlens.store.recipe import over_budget, write_recipe
 from objlens.vqa.text_states import embedded

@@ -1,0 +1,1 @@
+"""Runs one job, whose step is in a task or, if it draws, in `objlens.report.steps`."""

@@ -1,0 +1,58 @@
+"""`python -m objlens.engine.job.refetch RECEIPT...` fetches again what the hub's cache has lost.
+
+A receipt says that a model was fetched, and stays when the cache is purged. Jobs on a cluster have
+no network, so the submitting host looks before it starts them.
+"""
+
+import subprocess
+import sys
+from collections.abc import Iterable
+from importlib import import_module
+from pathlib import Path
+
+from objlens.config.errors import InputError, exit_on_bad_input
+from objlens.engine.artifact import Artifact
+from objlens.engine.code import step_module
+from objlens.engine.targets import Plan
+from objlens.store import fetched
+
+# The steps that write receipts. Each has a function `fetch_noted`, of its model and receipt.
+STEPS = ("weights", "generator")
+
+
+def restore(inputs: Iterable[str]) -> None:
+    """Download again any lost files of the models among `inputs`. Exit if that fails."""
+    folders = {Path("data", step) for step in STEPS}
+    receipts = [path for path in map(Path, sorted({*inputs})) if path.parent in folders]
+    lost = [path for path in receipts if path.exists() and fetched.missing(path) != []]
+    # In a process of its own, since fetching imports torch.
+    if lost and subprocess.run([sys.executable, "-m", __name__, *lost]).returncode:
+        raise SystemExit(1)
+
+
+def refetch(receipt: Artifact) -> None:
+    import huggingface_hub as hub
+
+    if lost := fetched.missing(receipt.path):
+        print(f"objlens: the hub's cache has lost {receipt.name}. Fetching it.", file=sys.stderr)
+    # File by file, since a model that lacks only some would pass for whole, and load otherwise.
+    for repo, kind, commit, *name in (file.parts for file in lost or ()):
+        if kind == "snapshots":
+            repo = repo.removeprefix("models--").replace("--", "/")
+            try:
+                hub.hf_hub_download(repo, "/".join(name), revision=commit)
+            except (OSError, hub.errors.HTTPError) as error:
+                cause = str(error).strip().partition("\n")[0]
+                raise InputError(
+                    f"{repo} at {commit} has left the hub's cache, and could not be fetched again "
+                    f"({cause}). Run the same command where the hub can be reached."
+                ) from None
+    (model,) = receipt.arguments.values()
+    import_module(step_module(receipt.step)).fetch_noted(model, receipt.path)
+
+
+if __name__ == "__main__":
+    with exit_on_bad_input():
+        planned = Plan()
+        for given in sys.argv[1:]:
+            refetch(planned.artifact(Path(given)))

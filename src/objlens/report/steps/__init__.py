@@ -1,0 +1,1 @@
+"""The steps that draw a study's tables, figures and page."""

@@ -1,0 +1,95 @@
+"""Storing a data set's features: `tokens`, (images, tokens, width) float16, in the set's order."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader
+
+from objlens.backbones.device import autocast
+from objlens.config.errors import InputError
+from objlens.config.progress import progress
+from objlens.store import hdf5
+
+BATCH_SIZE = 32
+
+# Given rows of a data set, a model's inputs on the CPU. It may run in a worker or a thread.
+Reader = Callable[[list[int]], Tensor]
+
+
+def batches(
+    read: Reader, rows: Sequence[int], device: torch.device, threads: int
+) -> Iterator[Tensor]:
+    """The inputs of `rows`, in order.
+
+    Beside a GPU, workers read ahead. On the CPU the model has use for every thread, so they take
+    turns: all of them read a batch, then all of them encode it.
+    """
+    workers = threads - 1 if device.type == "cuda" else 0
+
+    def attempt(batch: list[int]) -> Tensor | InputError:
+        share = math.ceil(len(batch) / (1 if workers else threads))
+        parts = [batch[start : start + share] for start in range(0, len(batch), share)]
+        try:
+            if len(parts) == 1:
+                return read(batch)
+            # Decoding an image changes the warning filters, which threads share.
+            with warnings.catch_warnings(), ThreadPoolExecutor(threads) as pool:
+                return torch.cat(list(pool.map(read, parts)))
+        except InputError as error:  # raised in a worker, it would come back with a traceback
+            return error
+
+    loader = DataLoader(
+        rows,  # type: ignore[arg-type, var-annotated]
+        BATCH_SIZE,
+        collate_fn=attempt,
+        num_workers=workers,
+        multiprocessing_context="fork" if workers else None,
+    )
+    for inputs in loader:
+        if isinstance(inputs, InputError):
+            raise inputs
+        yield inputs
+
+
+def write_features(
+    out: Path,
+    images: int,
+    read: Reader,
+    encode: Callable[[Tensor], Tensor],
+    *,
+    device: torch.device,
+    precision: str,
+    threads: int,
+) -> None:
+    """Encode rows 0 to `images`, holding no more than a few batches at a time."""
+    with hdf5.create(out, "features") as file, progress("features", total=images) as bar:
+        done = 0
+
+        def write(tokens: Tensor) -> None:
+            nonlocal done
+            if not tokens.isfinite().all():
+                raise InputError(
+                    f"The features of images {done} to {done + len(tokens) - 1} are not finite in "
+                    "float16. Check the model's weights."
+                )
+            if not done:
+                hdf5.reserve(file, "tokens", (images, *tokens.shape[1:]), "float16")
+            file["tokens"][done : done + len(tokens)] = tokens.numpy()
+            done += len(tokens)
+            bar.update(len(tokens))
+
+        waiting = None
+        for inputs in batches(read, range(images), device, threads):
+            with torch.no_grad(), autocast(device, precision):
+                tokens = encode(inputs).half()
+            # A GPU works on this batch while the one before is written.
+            if waiting is not None:
+                write(waiting)
+            waiting = tokens.cpu()
+        if waiting is not None:
+            write(waiting)

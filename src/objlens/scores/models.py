@@ -1,0 +1,168 @@
+"""What the quick scores take as a model: backbones, live modules, representations and baselines."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+
+import torch
+from PIL import Image
+from torch import Tensor, nn
+
+from objlens.backbones.build import build
+from objlens.backbones.device import default_device
+from objlens.backbones.libraries import Normalisation
+from objlens.backbones.maps import Slots, TokenMaps, borrowed
+from objlens.config.backbones import FACTORY, Backbone
+from objlens.config.errors import InputError, nearest
+from objlens.config.scores import BASELINES, FINEST_GRID
+from objlens.datasets.masks.truth import MASK_SIZE
+from objlens.representations.representation import Encoding
+from objlens.scores.batch import Batch
+
+USUAL_SIZE = 224
+CENTRED_SHARE = 0.8  # of each side of the image, as for the baseline of discovery
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """Soft masks (batch, masks, rows, columns) and boxes (batch, 4) that come from no tokens."""
+
+    masks: Tensor
+    boxes: Tensor
+
+
+# A tensor is a map of tokens, (batch, width, rows, columns).
+Seen = Tensor | Slots | Fixed
+
+
+@dataclass(frozen=True)
+class Model:
+    """A function from a batch to what each layer gives. The highest layer is its output.
+
+    Attributes:
+        size: The side of the images that it is given.
+        session: Is entered while it runs.
+    """
+
+    name: str
+    see: Callable[[Batch], Mapping[int, Seen]]
+    size: int
+    device: torch.device
+    session: Callable[[], AbstractContextManager[None]] = nullcontext
+
+
+def from_module(
+    module: nn.Module,
+    size: int | None = None,
+    layers: Iterable[int] | str = (),
+    normalisation: Normalisation | None = None,
+    name: str = "The module",
+) -> Model:
+    """A module, on whichever device it is. `size` is rounded to a whole number of its patches."""
+    maps = TokenMaps(module, name)
+    chosen = maps.numbers(layers)
+    mean, spread = (
+        torch.tensor(each, dtype=torch.float32, device=maps.device).view(-1, 1, 1)
+        for each in normalisation or maps.normalisation
+    )
+
+    def see(batch: Batch) -> Mapping[int, Seen]:
+        return maps((batch.rgb(maps.device) - mean) / spread, chosen)
+
+    side = _whole_patches(size or maps.fixed_size or USUAL_SIZE, maps.patch_size)
+    return Model(name, see, side, maps.device, partial(borrowed, module))
+
+
+def from_backbone(
+    backbone: Backbone,
+    size: int,
+    device: torch.device,
+    layers: Iterable[int] | str = (),
+    random: bool = False,
+) -> Model:
+    """With `random`, the same architecture before any training."""
+    if random:
+        backbone = replace(backbone, weights="random")
+    module, normalisation = build(backbone, size)
+    # A model that is built for one size must be built for the size that it will get.
+    if (side := _whole_patches(size, TokenMaps(module).patch_size)) != size:
+        module, normalisation = build(backbone, side)
+    if random and backbone.builder.startswith(FACTORY):
+        _forget(module)
+    return from_module(module.to(device), side, layers, normalisation, backbone.source)
+
+
+def from_encodings(
+    encode: Callable[[Sequence[str], Sequence[Image.Image]], Encoding],
+    size: int,
+    name: str = "The model",
+) -> Model:
+    """A representation. `encode` takes the images' names, and their square views."""
+
+    def see(batch: Batch) -> Mapping[int, Seen]:
+        names = [each.name for each in batch.examples]
+        encoding = encode(names, [Image.fromarray(each.pixels) for each in batch.examples])
+        if encoding.masks is not None:
+            return {0: Slots(encoding.tokens, encoding.masks)}
+        if encoding.grid is None or min(encoding.grid) < 2:
+            raise InputError(
+                f"{name} gives neither a map of tokens nor masks, so it has no quick scores. "
+                "Score it by probes or vqa."
+            )
+        patches = encoding.tokens[:, -encoding.grid[0] * encoding.grid[1] :]
+        return {0: patches.mT.unflatten(-1, encoding.grid)}
+
+    return Model(name, see, size, default_device())
+
+
+def baseline(name: str, device: torch.device) -> Model:
+    """One of `BASELINES`. Only `colour` looks at the image."""
+    if name not in BASELINES:
+        raise InputError(f"There is no baseline '{name}'. {nearest(name, BASELINES)}")
+    look = {"tiles": _tiles, "position": _position, "colour": _colour}[name]
+    return Model(name, lambda batch: {0: look(batch, device)}, USUAL_SIZE, device)
+
+
+def _tiles(batch: Batch, device: torch.device) -> Seen:
+    """Two rows of three tiles, and the box in the centre of the whole image."""
+    pixel = torch.arange(MASK_SIZE, device=device)
+    labels = pixel[:, None] * 2 // MASK_SIZE * 3 + pixel * 3 // MASK_SIZE
+    masks = (labels == torch.arange(6, device=device)[:, None, None]).float()
+    frames = torch.tensor([each.frame.tolist() for each in batch.examples], dtype=torch.float64)
+    return Fixed(masks.expand(len(frames), -1, -1, -1), 0.5 + CENTRED_SHARE * (frames - 0.5))
+
+
+def _position(batch: Batch, device: torch.device) -> Seen:
+    place = (torch.arange(FINEST_GRID, device=device) + 0.5) / FINEST_GRID
+    both = torch.stack(torch.meshgrid(place, place, indexing="ij"))
+    return _waves(both[None]).expand(len(batch.examples), -1, -1, -1)
+
+
+def _colour(batch: Batch, device: torch.device) -> Seen:
+    return _waves(batch.rgb(device))
+
+
+def _waves(values: Tensor) -> Tensor:
+    """Sines and cosines of channels from 0 to 1, so that a cosine is high where values are near."""
+    angles = torch.cat([torch.pi * turns * values for turns in (0.5, 1, 2)], dim=1)
+    return torch.cat([angles.sin(), angles.cos()], dim=1)
+
+
+def _whole_patches(size: int, patch: int | None) -> int:
+    """Round to whole patches, or the last pixels are dropped and the map misfits the image."""
+    return max(round(size / patch), 1) * patch if patch else size
+
+
+@torch.no_grad()
+def _forget(module: nn.Module) -> None:
+    """Draw every weight afresh, since a factory may have loaded its own."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        for part in module.modules():
+            if hasattr(part, "reset_parameters"):
+                part.reset_parameters()  # type: ignore[operator]
+                continue
+            for key, weight in part.named_parameters(recurse=False):
+                scale = weight.ndim == 1 and "bias" not in key
+                weight.fill_(1) if scale else weight.normal_(std=0.02)
