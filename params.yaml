@@ -287,7 +287,7 @@ studies:
       mme: {path: null} # left out until this names your own copy
       efficiency: {language_model: LLaVA-1.5, decoders: [woodpecker, halc]} # Table 6
       alpha_sweep: {language_model: LLaVA-1.5, decoder: guided} # Figure 9
-    questions: {per_image: 50, balance: words}
+    questions: {per_image: 50}
     vqa:
       datasets:
         - clevr6
@@ -367,7 +367,7 @@ studies:
       datasets: [one_sprite]
       methods: [objlens-2, object-dino]
       heads: {backbone: dinov2-small, dataset: one_sprite}
-    questions: {per_image: 20, families: [zero_hop], max_attributes: 1, balance: words}
+    questions: {per_image: 20, families: [zero_hop], max_attributes: 1}
     vqa:
       datasets: [sprites]
       models: [DINOv2]
@@ -387,36 +387,6 @@ studies:
       overrides:
         - {where: {model: question-only}, steps: 150}
 
-  # Discovery and VQA with the paper's plain head. Until objlens 0.3 this was the study `demo`.
-  plain:
-    precision: float32
-    methods:
-      objlens-2: {backbone: dinov2-reg-small} # a quarter of the time
-    discovery:
-      datasets: [sprites]
-      images: 100
-      methods: [objlens-2, objlens, object-dino]
-      heads: {backbone: dinov2-small, dataset: sprites}
-    models:
-      DINOv2: {backbone: dinov2-small, image_size: 112} # 64 tokens
-    questions: # simple ones, of all five categories
-      per_image: 20
-      families: [zero_hop, compare_attribute, compare_integer]
-      max_hops: 0
-      max_attributes: 1
-    vqa:
-      datasets: [sprites]
-      models: [DINOv2]
-      text_model: t5-small
-      depths: [2]
-      seeds: [0]
-      steps: 4000
-      batch_size: 32
-      learning_rate: 5.0e-4
-      attention_heads: 4
-      dropout: 0.0
-      standardise: true
-
   # What a head scores when it is given each object's true properties. If this were low, no score
   # of an image model could be trusted. It takes minutes: results/ceiling/accuracy.csv.
   ceiling:
@@ -428,7 +398,6 @@ studies:
       families: [zero_hop, compare_attribute, compare_integer]
       max_hops: 0
       max_attributes: 1
-      balance: words
     vqa:
       datasets: [sprites]
       models: [Ground truth]
@@ -517,17 +486,30 @@ studies:
   # Small models on real photographs. Set the path of voc12 or vqa_v2 above, then ask for
   # results/quick/object_dino/corloc.csv or results/quick/table13.csv.
   quick:
-    extends: plain
-    methods:
-      objlens-2: {backbone: dinov2-reg-base}
+    precision: float32
     discovery:
       datasets: [voc12]
       images: 500 # null scores them all
-      heads: {dataset: voc12}
+      methods: [objlens-2, objlens, object-dino]
+      heads: {backbone: dinov2-small, dataset: voc12}
+    models:
+      DINOv2: {backbone: dinov2-small, image_size: 112} # 64 tokens
+    questions: # simple ones, of all five categories
+      per_image: 20
+      families: [zero_hop, compare_attribute, compare_integer]
+      max_hops: 0
+      max_attributes: 1
     vqa:
       datasets: [vqa_v2]
+      models: [DINOv2]
+      text_model: t5-small
+      depths: [2]
+      seeds: [0]
       steps: 1000
-      dropout: 0.1
+      batch_size: 32
+      learning_rate: 5.0e-4
+      attention_heads: 4
+      standardise: true
 
   # A small model's captions, on a CPU. Set the path of coco_val above, then ask for
   # results/captions/object_dino/chair.csv; see docs/hallucination.md.

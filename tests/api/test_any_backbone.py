@@ -67,13 +67,13 @@ def test_a_module_in_training_gives_its_checkpoints_boxes_and_is_left_alone(name
     torch.save(module.state_dict(), "last.pth")
     before = {key: value.clone() for key, value in module.state_dict().items()}
     state = torch.get_rng_state()
-    (live,) = objlens.discover(picture, backbone=module)
+    (live,) = objlens.discover(picture, method="objlens", backbone=module)
     assert torch.equal(torch.get_rng_state(), state)
     assert all(part.training for part in module.modules())
     assert all(each.requires_grad for each in module.parameters())
     assert all(torch.equal(value, before[key]) for key, value in module.state_dict().items())
     assert not getattr(module, "dynamic_img_size", False)
-    (saved,) = objlens.discover(Image.fromarray(picture), backbone="last.pth")
+    (saved,) = objlens.discover(Image.fromarray(picture), method="objlens", backbone="last.pth")
     assert np.array_equal(live.boxes, saved.boxes) and not live.degenerate
 
 

@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 
 STEPS = """
 images vqa_v2_questions own_questions questions pictures weights check
-evidence boxes fixed_boxes feature_cut corloc davies_bouldin head_frequency object_score
+evidence boxes fixed_boxes corloc davies_bouldin head_frequency object_score
 upstream features trained_features cnn_features true_features own_features pixels
 segment segmentation probe parameters text head majority accuracy
 chair_sample chair_truth pope_prompts mme_prompts object_maps replies latency chair pope mme

@@ -31,7 +31,7 @@ SETTINGS = {
     "datasets.voc12.path": "VOCdevkit",
     "datasets.vqa_v2.path": "vqa",
     "datasets.coco_val.path": "coco",
-    "studies.toy": {"extends": "plain"},
+    "studies.toy": {"extends": "demo"},
     "studies.smoke.backbones.resnet50": {"source": "timm:test_resnet", "weights": "random"},
     "studies.smoke.vqa.steps": 2,
 }

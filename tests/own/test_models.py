@@ -201,7 +201,7 @@ def features(entry, model=None):
     model = model or {"kind": "encoder", "backbone": "mine", "image_size": 32}
     changes = {"backbones.mine": entry, "models.Mine": model}
     changes["datasets.sprites"] = {"kind": "sprites", "train": 4, "val": 1, "test": 2}
-    study = planned(changes).settings.study("plain")
+    study = planned(changes).settings.study("quick")
     return representations.features(study, "sprites", "Mine"), study
 
 

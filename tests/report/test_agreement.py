@@ -11,7 +11,7 @@ from hypothesis import event, given, settings
 from hypothesis import strategies as st
 from scorecard.fields import DATA, MEASURE, judged, noisy, run
 
-from objlens.metrics import paired
+from objlens.metrics import intervals
 from objlens.report import wording
 from objlens.report.contest import Entrant
 from objlens.report.forms import write_csv
@@ -40,7 +40,7 @@ def verdicts(draw):
         gain, noise = draw(st.sampled_from([0, 0.02, 1, 3, 20])), draw(st.sampled_from([3, 0.1, 0]))
         values = difficulty + gain + random.normal(0, noise, (max(seeds, 1), images))
         field[entrant] = [run(100.0 * (row > 55) if hits else row, known) for row in values]
-    with patch.object(paired, "RESAMPLES", 200):
+    with patch.object(intervals, "RESAMPLES", 200):
         [verdict] = judge("", DATA, [replace(MEASURE, lowest=draw(st.booleans()), net=net)], field)
     return verdict
 

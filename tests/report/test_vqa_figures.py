@@ -22,7 +22,8 @@ MODELS = list(published(7).index)
 FROZEN = MODELS[:6]
 AWKWARD = r"_a $(x)_\frac% $"
 OWN = {
-    "extends": "plain",
+    "extends": "quick",
+    "discovery": None,
     "datasets": {AWKWARD: {"kind": "sprites", "train": 40, "val": 4, "test": 4}},
     "models": {AWKWARD: {"kind": "sa"}},
     "vqa": {"datasets": [AWKWARD], "models": [AWKWARD, "DINOv2"], "depths": [1, 2]},

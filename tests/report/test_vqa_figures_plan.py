@@ -16,7 +16,8 @@ from objlens.tasks.vqa.figure_items import CATEGORIES
 
 FIGURES = [number for number in range(2, 28) if number != 9]
 OWN = {
-    "extends": "plain",
+    "extends": "quick",
+    "discovery": None,
     "datasets": {
         "toys": {"kind": "sprites", "train": 40, "val": 4, "test": 4},
         "few toys": {"kind": "subset", "of": "toys", "train": 10},
@@ -110,7 +111,7 @@ def test_figure8_has_the_long_run_beside_the_two_short_ones(studies):
     "name, numbers",
     [
         ("smoke", FIGURES),
-        ("plain", [2]),
+        ("demo", [2]),
         ("quick", [4]),
         ("learning", []),
         ("own", [2, 5, 6, 7, 10, 11, 15, 16, 17, 18, 19, 25, 26]),

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 from scorecard.fields import MEASURE, judged, noisy, run
 
-from objlens.metrics import paired
+from objlens.metrics import intervals
 from objlens.report import terminal, wording
 from objlens.report.contest import Data, Entrant
 from objlens.report.forms import write_table
@@ -54,7 +54,7 @@ EQUAL = {
 @pytest.mark.workflow
 @pytest.mark.parametrize("kind", EQUAL)
 def test_of_two_equal_models_one_is_ahead_at_most_7_times_in_100(kind, monkeypatch):
-    monkeypatch.setattr(paired, "RESAMPLES", 1000)
+    monkeypatch.setattr(intervals, "RESAMPLES", 1000)
     random, ahead = np.random.default_rng(0), []
     for _ in range(600):
         (a, b), trained = EQUAL[kind](random)

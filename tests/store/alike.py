@@ -23,6 +23,12 @@ def differences(old, new, exact):
     for place, value in before.items():
         if place not in after:
             yield f"{place} is gone"
+        elif place.endswith(("/low", "/high")) and value is not None:
+            # Another number of resamples moves a bound by chance, by a small part of the width.
+            score = place.rpartition("/")[0]
+            width = before[f"{score}/high"] - before[f"{score}/low"]
+            if abs(after[place] - value) > 0.25 * width + TOLERANCE * abs(value) + 1e-6:
+                yield f"{place} was {value}, and is {after[place]}"
         elif not _alike(np.asarray(value), np.asarray(after[place]), exact):
             yield f"{place} was {value!s:.80}, and is {after[place]!s:.80}"
 

@@ -86,8 +86,7 @@ def main():
         shutil.copy(shipped("params.yaml"), "shipped.yaml")
         about = {
             "corrections": versions.corrections(),
-            "paths": release.paths(Path("shipped.yaml")),
-            "surface": release.surface(),
+            "paths": sorted(release.results(Path("shipped.yaml"))),
         }
         Path("release.json").write_text(json.dumps(about))
         names = ("params.yaml", "shipped.yaml", "release.json", "results", "unfinished", "data")

@@ -98,7 +98,6 @@ studies:
       datasets: [coco]
       images: 3
       methods: [object-dino, objlens, lost, tokencut, maskcut, dino-seg]
-      models: [ViT]
       heads: &sample {backbone: vit, dataset: coco, images: 3}
       cluster_sweep: {<<: *sample, values: [2]}
       temperature_sweep: {<<: *sample, values: [1.0]}

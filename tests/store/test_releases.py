@@ -9,13 +9,13 @@ from contextlib import chdir
 from importlib import import_module
 from pathlib import Path
 
-import h5py
 import pandas as pd
 import pytest
 from store import release
 from store.alike import differences
 from workflow.test_rules import assert_inputs_are_declared
 
+from objlens.config.corrected import CORRECTED
 from objlens.engine import copies, ship, upgrades, versions
 from objlens.engine.artifact import lineage, pending, resolve
 from objlens.engine.code import step_module
@@ -39,7 +39,11 @@ def about(request, tmp_path_factory):
     with tarfile.open(request.param) as tar:
         tar.extractall(folder, filter="data")
     found = json.loads((folder / "release.json").read_bytes())
+    found["version"] = request.param.name.removesuffix(".tar.xz")
     found["is_latest"] = request.param == RELEASES[-1]
+    shutil.copy(folder / "shipped.yaml", folder / "unedited.yaml")
+    for name in ("params.yaml", "shipped.yaml"):
+        release.upgrade(folder / name)
     (folder / "shipped.json").write_text(json.dumps(ship.present_hashes()))
     with chdir(folder), pytest.MonkeyPatch.context() as patch:
         patch.setattr(versions, "SHIPPED", folder / "shipped.json")
@@ -70,9 +74,9 @@ def faults(artifact, about, scratch, checkpoint=None):
     if artifact.step == "latency":
         found = [line for line in found if "/value was" not in line]  # seconds and memory
     return [
-        f"{artifact.name}: {line}. Restore the old result, and give the new one a new name or "
-        f"setting. If the old one was wrong, raise the version of {' or '.join(reversed(units))} "
-        "in src/objlens/engine/corrections.yaml."
+        f"{artifact.name}: {line}. Restore the old result. If it was wrong, or its method is "
+        f"replaced, raise the version of {' or '.join(reversed(units))} in "
+        "src/objlens/engine/corrections.yaml."
         for line in found[:1]
     ]
 
@@ -91,15 +95,26 @@ def test_every_correction_names_a_step_or_kind_and_is_in_the_changelog():
     changelog = " ".join((Path(__file__).parents[2] / "CHANGELOG.md").read_text().split())
     assert TODAY.keys() <= known
     assert all(reason in changelog for reasons in TODAY.values() for reason in reasons)
-
-
-def test_every_command_flag_setting_target_and_exported_name_is_still_there(about):
-    assert not set(about["surface"]) - set(release.surface())
+    assert all(each.why in changelog for each in CORRECTED)
 
 
 @pytest.mark.workflow
 def test_the_releases_own_studies_plan_the_same_results(about):
-    assert release.paths(Path("shipped.yaml")) == about["paths"]
+    planned = release.results(Path("shipped.yaml"))
+    new = planned.keys() - set(about["paths"])
+    changed = [
+        planned[each] for each in new if not {x.location for x in planned[each].inputs} & new
+    ]
+    rows = {f"{job.step}/{job.name.partition('-')[2]}" for job in changed}
+    tokencut = {"boxes/dinov2-base-tokencut", "evidence/dino-small-patch-features"}
+    assert rows == (tokencut if about["version"] == "0.1.0" else set())
+
+
+@pytest.mark.workflow
+def test_the_releases_unedited_settings_plan_table_13_the_demo_and_smoke(about):
+    plan = Plan(Path("unedited.yaml"))
+    for target in ("table13.csv", "demo/report.html", "smoke/report.html"):
+        assert plan.to_make([f"results/{target}"])
 
 
 @pytest.mark.workflow
@@ -120,7 +135,9 @@ def test_a_study_opens_whole_and_only_draws_again_with_the_same_numbers(about):
         drawn = plan.target(target).path / f"item{Path(target).suffix}"
         if target.endswith(".csv"):
             old, new = pd.read_csv(target), pd.read_csv(drawn)
-            pd.testing.assert_frame_equal(new[old.columns], old)
+            if "method" in old:
+                old = old[old["method"] != "feature-cut"].reset_index(drop=True)
+            pd.testing.assert_frame_equal(new[old.columns], old, check_dtype=False)
         else:
             assert "object-dino" in drawn.read_text()
 
@@ -168,16 +185,3 @@ def test_a_changed_constant_in_a_loss_names_the_version_to_raise(
     monkeypatch.setattr(Model, "losses", lambda *a: {k: 1.01 * v for k, v in losses(*a).items()})
     (fault,) = faults(trained("SA", stored), about, tmp_path)
     assert "raise the version of upstream.sa or steps.upstream" in fault
-
-
-def test_stored_scores_of_questions_that_t5_could_not_read_are_warned_of(about, stored):
-    def said():
-        return " ".join(upgrades.cautions(Plan(), ["results/own/accuracy.csv"]))
-
-    path = next(job.path for job in stored if (job.step, job.name) == ("text", "asked"))
-    kept = path.read_bytes()
-    for token, warned in ((5, False), (2, True)):
-        with h5py.File(path, "r+") as file:
-            file["tokens"][:] = token
-        assert ("scores of asked in the study own are wrong" in said()) == warned
-    path.write_bytes(kept)

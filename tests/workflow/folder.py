@@ -14,7 +14,7 @@ REPOSITORY = Path(__file__).parents[2]
 FILES = ("Snakefile", "params.yaml", "dvc.yaml", ".dvcignore", ".gitignore", ".dvc/config")
 
 TOY = """
-extends: plain
+extends: quick
 datasets:
   sprites: {train: 12, val: 3, test: 6}
 backbones:
@@ -24,10 +24,12 @@ models:
 methods:
   object-dino: {backbone: tiny, size: 64}
 discovery:
+  datasets: [sprites]
+  images: 100
   methods: [object-dino]
-  heads: {backbone: tiny}
+  heads: {backbone: tiny, dataset: sprites}
 questions: {per_image: 10}
-vqa: {steps: 10, batch_size: 8, learning_rate: 0.001}
+vqa: {datasets: [sprites], dropout: 0.0, steps: 10, batch_size: 8, learning_rate: 0.001}
 """
 
 

@@ -226,9 +226,8 @@ def resources_of(step):
 def announce_corrections():
     """While the jobs are being listed, so that a dry run says it too."""
     asked = sorted(set(workflow.dag_settings.targets) - {"all"}) or plan.settings.targets
-    if workflow.is_main_process:
-        for notice in filter(None, [upgrades.notice(plan, asked), *upgrades.cautions(plan, asked)]):
-            print(f"objlens: {notice}", file=sys.stderr)
+    if workflow.is_main_process and (notice := upgrades.notice(plan, asked)):
+        print(f"objlens: {notice}", file=sys.stderr)
 
 
 def source_of(suffix):

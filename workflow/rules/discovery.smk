@@ -30,21 +30,6 @@ rule find_boxes:
         RUN
 
 
-# For a model that has no attention heads.
-rule cut_features:
-    input:
-        inputs_of("feature_cut", images="images", photographs="download", model=MODEL),
-    output:
-        directory(stored("feature_cut")),
-    log:
-        log_of("feature_cut"),
-    threads: threads_of("feature_cut")
-    resources:
-        **resources_of("feature_cut"),
-    shell:
-        RUN
-
-
 rule place_fixed_boxes:
     input:
         inputs_of("fixed_boxes", images="images", photographs="download"),
@@ -59,7 +44,7 @@ rule place_fixed_boxes:
 
 rule score_boxes:
     input:
-        inputs_of("corloc", truth="images", boxes=["boxes", "feature_cut", "fixed_boxes"]),
+        inputs_of("corloc", truth="images", boxes=["boxes", "fixed_boxes"]),
     output:
         stored("corloc"),
     log:

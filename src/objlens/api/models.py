@@ -49,7 +49,7 @@ class Found:
 def discover(
     images: Picture | Iterable[Picture],
     *,
-    method: str = "objlens",
+    method: str = "objlens-2",
     backbone: str | os.PathLike[str] | torch.nn.Module | None = None,
 ) -> list[Found]:
     """Find the main objects in each image, without training, as `objlens discover` does.

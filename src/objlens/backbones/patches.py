@@ -18,7 +18,7 @@ from objlens.config.backbones import Backbone
 from objlens.config.errors import InputError
 from objlens.config.methods import EvidenceSettings
 
-# The softmax temperature that `feature-cut` uses on photographs.
+# Of the softmax that stands in for attention.
 TEMPERATURE = 0.2
 # The kinds of evidence that tell heads apart, which tokens cannot stand in for.
 OF_HEADS = ("heads", "head-", "cls-attention")

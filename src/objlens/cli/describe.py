@@ -42,10 +42,12 @@ def describe(
     """
     from objlens.config.load import default_params, load_settings
     from objlens.config.methods import BackboneMethod
-    from objlens.config.named import with_decoder
     from objlens.datasets.images import read_image
 
-    catalogue = with_decoder(decoder, load_settings(default_params()).catalogue)
+    catalogue = load_settings(default_params()).catalogue
+    if decoder not in catalogue.decoders:
+        hint = nearest(decoder, catalogue.decoders)
+        raise InputError(f"--decoder: params.yaml has no '{decoder}'. {hint}")
     if prompt is not None:
         _check_prompt(prompt)
     settings, source = catalogue.decoders[decoder], _model(model, catalogue)

@@ -26,7 +26,7 @@ def discover(
         Path,
         typer.Option(help="The folder for boxes.json, ranked.json, instances.json and overlays."),
     ],
-    method: Annotated[str, typer.Option(help="One of the methods in params.yaml.")] = "objlens",
+    method: Annotated[str, typer.Option(help="One of the methods in params.yaml.")] = "objlens-2",
     backbone: Annotated[
         str | None, typer.Option(help=f"{BACKBONES} Each method has its own default.")
     ] = None,
@@ -41,12 +41,12 @@ def discover(
 ) -> None:
     """Find the main objects in each image, without training.
 
-    Methods: objlens-2 (the most accurate), objlens, object-dino, object-dino-last-layer,
+    Methods: objlens-2 (the most accurate), objlens (faster), object-dino, object-dino-last-layer,
     object-dino-released, lost, tokencut, maskcut, dino-seg, whole-image and centred-box.
 
     \b
     Examples:
-      objlens discover photos/ --out found --method objlens-2
+      objlens discover photos/ --out found
       objlens discover cat.jpg --out found --method tokencut --backbone dinov2-base
     """
     from objlens.config.load import default_params, load_settings

@@ -58,7 +58,6 @@ class DiscoveryGrid(Section):
         images: At most this many of each data set, as a seeded sample. Unset, all.
         backbones: If empty, each method runs on its own default backbone.
         pairs: For a method named here, the backbones that it runs on in place of `backbones`.
-        models: Frozen models, of any architecture, whose own tokens are cut: `feature-cut`.
         heads: Which heads were chosen, and Figure 12.
         weight_sweep: Table 5.
         cluster_sweep: Figure 8.
@@ -72,7 +71,6 @@ class DiscoveryGrid(Section):
     methods: tuple[str, ...] = ()
     backbones: tuple[str, ...] = ()
     pairs: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    models: tuple[str, ...] = ()
     heads: Analysis | None = None
     weight_sweep: WeightSweep | None = None
     cluster_sweep: ClusterSweep | None = None

@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args
 
 from ruamel.yaml import YAML, YAMLError
 
+from objlens.config.corrected import mend_tokencut
 from objlens.config.errors import InputError, nearest
 from objlens.config.idle import refuse_idle
 from objlens.config.retired import refusing, without_retired
@@ -71,6 +72,7 @@ def load_settings(path: Path = PARAMS) -> Settings:
 
         written = document.get("studies") or {}
         _check_studies(written)
+        mend_tokencut(written)
         ancestries = {name: _ancestry(name, written) for name in written}
         studies, usable = {}, {}
         for name, ancestry in ancestries.items():

@@ -1,14 +1,12 @@
 """Methods and backbones, by the names that users type outside the workflow."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import NamedTuple
 
 from objlens.config.backbones import FACTORY, HUB, Backbone
 from objlens.config.errors import InputError, nearest
-from objlens.config.load import PARAMS, load_settings
 from objlens.config.methods import (
     LARGEST_SIZE,
     MOST_SEGMENTS,
@@ -17,7 +15,6 @@ from objlens.config.methods import (
     Objlens2,
     SegmentEvidence,
 )
-from objlens.config.shipped import shipped
 from objlens.config.study import Catalogue
 
 
@@ -52,8 +49,6 @@ def named_backbone(
 
 def named_method(method: str, backbone: str | None, catalogue: Catalogue) -> Chosen:
     """A method's settings on a backbone, by default its own."""
-    if method not in catalogue.methods:
-        catalogue = _with_shipped(catalogue)
     settings, warnings = method_settings(method, catalogue), []
     if not isinstance(settings, BackboneMethod):
         return Chosen(settings, None, [])
@@ -66,8 +61,6 @@ def named_method(method: str, backbone: str | None, catalogue: Catalogue) -> Cho
 
 
 def method_settings(method: str, catalogue: Catalogue) -> Method:
-    if method not in catalogue.methods:
-        catalogue = _with_shipped(catalogue)
     if method not in catalogue.methods:
         raise InputError(f"There is no method '{method}'. {nearest(method, catalogue.methods)}")
     return catalogue.methods[method]
@@ -87,8 +80,6 @@ def named_segments(
     for key, value, low, high in limits:
         if value is not None and not (isinstance(value, Integral) and low <= int(value) <= high):
             raise InputError(f"{key} is {value!r}. Give a whole number from {low} to {high:,}.")
-    if Objlens2.backbone not in catalogue.backbones:
-        catalogue = _with_shipped(catalogue)
     name, weights = named_backbone(backbone or Objlens2.backbone, catalogue)
     warnings = []
     if segments is None and name != Objlens2.backbone:
@@ -99,25 +90,3 @@ def named_segments(
     if weights.weights == "random":
         warnings.append(f"{name} has random weights, so the segments mean nothing.")
     return SegmentEvidence(size=size, segments=segments), weights, warnings
-
-
-def with_decoder(decoder: str, catalogue: Catalogue) -> Catalogue:
-    """The catalogue, with the shipped entries if it lacks this decoder."""
-    if decoder not in catalogue.decoders:
-        catalogue = _with_shipped(catalogue)
-    if decoder not in catalogue.decoders:
-        raise InputError(
-            f"--decoder: params.yaml has no '{decoder}'. {nearest(decoder, catalogue.decoders)}"
-        )
-    return catalogue
-
-
-def _with_shipped(catalogue: Catalogue) -> Catalogue:
-    """A `params.yaml` from an earlier release lacks the entries added since."""
-    ours = load_settings(shipped(PARAMS.name)).catalogue
-    return replace(
-        catalogue,
-        methods=ours.methods | catalogue.methods,
-        backbones=ours.backbones | catalogue.backbones,
-        decoders=ours.decoders | catalogue.decoders,
-    )

@@ -38,4 +38,4 @@ class QuestionSettings(Section):
     families: tuple[Family, ...] = setting(get_args(Family), min_length=1)
     max_hops: int = setting(3, ge=0, le=3)
     max_attributes: int = setting(4, ge=1)
-    balance: Balance = added(before="templates")
+    balance: Balance = added(before="templates", default="words")

@@ -4,8 +4,7 @@
 # CHANGELOG.md.
 #
 # A step is `steps.NAME`. A kind is `upstream.KIND`, `datasets.KIND`, `discovery.KIND` or
-# `grounding.KIND`, and reaches only the results of that kind. For example:
-#
-#   upstream.sa:
-#     - The loss left out the last colour channel.
-{}
+# `grounding.KIND`, and reaches only the results of that kind. `upstream` stands for the package
+# `representations`, and `grounding` for `decoding`.
+steps.corloc:
+  - CorLoc's interval was a bootstrap's, which has no width when all images agree. It is Wilson's.

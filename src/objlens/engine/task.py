@@ -27,7 +27,6 @@ class Task:
         costs: What each of its steps takes. One that runs on the submitting host needs no entry.
         page: Further arguments of the step that writes the page.
         off_protocol: Those departures of any item that the study `paper` refuses.
-        cautions: What a run says before it starts, about stored results that are known to be wrong.
     """
 
     place: int = 100
@@ -39,7 +38,6 @@ class Task:
     costs: Mapping[str, Cost] = field(default_factory=dict)
     page: Callable[[Study], Mapping[str, Any]] = lambda study: {}
     off_protocol: Callable[[Study], Iterable[str]] = lambda study: ()
-    cautions: Callable[[Study], Iterable[str]] = lambda study: ()
 
     def is_in(self, study: Study) -> bool:
         return bool(self.section and getattr(study, self.section))

@@ -6,33 +6,33 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from fnmatch import fnmatch
+from functools import cache
 from pathlib import Path
 
 import objlens
+from objlens.config.corrected import CORRECTED, Corrected
 from objlens.config.errors import InputError
 from objlens.engine.artifact import STORE, Artifact, describe, file_name, lineage
-from objlens.engine.changes import changes
+from objlens.engine.changes import Changes, changes
 from objlens.engine.records import Record, Records, read_record, record_of
 from objlens.engine.targets import Plan
-from objlens.engine.task import tasks
-from objlens.engine.versions import DRAWN, VERSION, corrections
+from objlens.engine.versions import DRAWN, VERSION
 
 SHOWN = 4  # names, before the rest are counted
 
 
 def notice(plan: Plan, targets: Iterable[str]) -> str:
     """Which stored results the targets need again because they were wrong, and why. Often empty."""
-    if not corrections():
-        return ""
     jobs = plan.to_make(target for target in targets if target in plan.names)
-    suspects = [job for job in jobs if any(key.startswith(VERSION) for key in job.code)]
     wrong: dict[tuple[str, str], list[Artifact]] = defaultdict(list)
-    records = Records() if suspects else None
-    for job in suspects:
-        found = [changes(job, record) for record in records.others(job)] if records else []
-        reasons = [each.corrections for each in found if not each.settings]
-        for reason in min(reasons, key=len, default=()):
-            wrong[job.step, reason].append(job)
+    records = cache(Records)
+    for job in jobs:
+        mended = [each for each in CORRECTED if fnmatch(f"{job.step}/{job.name}", each.jobs)]
+        if mended or any(key.startswith(VERSION) for key in job.code):
+            found = (_reasons(changes(job, record), mended) for record in records().others(job))
+            for reason in min((each for each in found if each is not None), key=len, default=()):
+                wrong[job.step, reason].append(job)
     if not wrong:
         return ""
 
@@ -50,12 +50,13 @@ def notice(plan: Plan, targets: Iterable[str]) -> str:
     return "\n".join([*lines, "The old results stay in the store until the new ones exist."])
 
 
-def cautions(plan: Plan, targets: Iterable[str]) -> Iterator[str]:
-    """What the tasks know to be wrong with the stored results of those targets' studies."""
-    for name in dict.fromkeys(plan.names[each][0].name for each in targets if each in plan.names):
-        for task in tasks():
-            with suppress(InputError):  # planning the target says so
-                yield from task.cautions(plan.settings.studies[name])
+def _reasons(found: Changes, mended: list[Corrected]) -> list[str] | None:
+    """None if the user's own change of a setting is why the job runs."""
+    causes = [
+        next((each.why for each in mended if change.startswith(each.change)), "")
+        for change in found.settings
+    ]
+    return [*dict.fromkeys([*found.corrections, *causes])] if all(causes) else None
 
 
 def to_redraw(plan: Plan) -> list[str]:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 TAILS = (0.025, 0.975)
-RESAMPLES = 10_000
+RESAMPLES = 4000
 _DRAWS_AT_ONCE = 1 << 20
 
 Array = NDArray[np.float64]
@@ -13,7 +13,6 @@ Array = NDArray[np.float64]
 def resampled_sums(
     terms: Array,
     random: np.random.Generator,
-    resamples: int = RESAMPLES,
     copies: NDArray[np.integer] | None = None,
 ) -> Array:
     """The bootstrap: sums over as many images as there are, drawn whole and with replacement.
@@ -24,12 +23,12 @@ def resampled_sums(
             grow with their number.
 
     Returns:
-        (resamples, kinds).
+        (RESAMPLES, kinds).
     """
     rows = len(terms)
     batch, sums = max(_DRAWS_AT_ONCE // rows, 1), []
-    for start in range(0, resamples, batch):
-        count = min(batch, resamples - start)
+    for start in range(0, RESAMPLES, batch):
+        count = min(batch, RESAMPLES - start)
         if copies is None:
             drawn = random.integers(rows, size=(count, rows)) + rows * np.arange(count)[:, None]
             times = np.bincount(drawn.ravel(), minlength=count * rows).reshape(count, rows)

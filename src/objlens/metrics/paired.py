@@ -13,8 +13,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from objlens.metrics.intervals import TAILS, Array, resampled_sums, wilson_interval
 
-RESAMPLES = 4000
-
 Interval = tuple[float, float]
 
 
@@ -106,7 +104,7 @@ def resampled(tallies: Sequence[Tally]) -> Array:
     """(tallies, RESAMPLES) the scores of tallies of the same images, all on the same draws."""
     terms = [each.terms for each in tallies]
     counted = np.any([each.counted for each in tallies], axis=0)
-    sums = resampled_sums(np.hstack(terms)[counted], np.random.default_rng(0), RESAMPLES)
+    sums = resampled_sums(np.hstack(terms)[counted], np.random.default_rng(0))
     ends = np.cumsum([each.shape[1] for each in terms])[:-1]
     return np.array([_score(each) for each in np.split(sums, ends, axis=1)])
 

@@ -11,8 +11,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from objlens.metrics.intervals import TAILS, resampled_sums
 
-RESAMPLES = 2000
-
 Interval = tuple[float, float] | tuple[None, None]
 
 
@@ -38,6 +36,6 @@ def _interval(terms: NDArray, image: ArrayLike, score: Callable[[NDArray], NDArr
     if len(distinct) < 2:
         return None, None
     sums = np.stack([np.bincount(owner), *(np.bincount(owner, term) for term in terms.T)], axis=1)
-    totals = resampled_sums(sums, np.random.default_rng(0), RESAMPLES)
+    totals = resampled_sums(sums, np.random.default_rng(0))
     low, high = 100 * np.quantile(score(totals[:, 1:] / totals[:, :1]), TAILS)
     return float(low), float(high)

@@ -8,49 +8,30 @@ from objlens.config.study import Study
 from objlens.engine.item import Measurement
 from objlens.report.contest import Entrant, Measure
 from objlens.tasks.discovery import items
-from objlens.tasks.discovery.runs import FEATURE_CUT
 from objlens.tasks.shared.contests import Contest, data, entrant, grouped, unless_among
 
 QUESTION = "Can objects be found in the model?"
 HITS = "discovery.steps.corloc.per_image"
 MEANING = (
     "CorLoc is the share of images in which one predicted box lands on an object, overlapping it "
-    "by at least half of their union. The baselines are fixed boxes that ignore the image."
+    "by at least half of their union. The baselines are fixed boxes that ignore the image. "
+    "These methods read a ViT's attention, and favour the backbones they were tuned on."
 )
-CUT = f"{FEATURE_CUT} is a rough method, which favours a model that has more tokens."
-ATTENTION = "These methods read a ViT's attention, and favour the backbones they were tuned on."
 
 
 def contests(study: Study) -> Iterator[Contest]:
-    """On each data set: models by their own tokens, and then methods on backbones."""
+    """On each data set, methods on backbones."""
     assert study.discovery is not None
     every = items.corloc(study).measurements
     for dataset in dict.fromkeys(study.discovery.datasets):
         runs = [run for run in every if run.labels["dataset"] == dataset]
         fixed = [run for run in runs if "model" not in run.labels]
-        cut = [run for run in runs if run.labels["method"] == FEATURE_CUT]
-        read = [run for run in runs if "model" in run.labels and run not in cut]
+        read = [run for run in runs if "model" in run.labels]
         named = {run.labels["method"]: run for run in fixed}
         boxes = {Entrant(name, name, "baseline"): [run] for name, run in named.items()}
         shared = Contest(QUESTION, data(study, dataset), (), boxes, HITS)
-        if cut:
-            yield _by_tokens(study, shared, cut)
         if read:
             yield _by_attention(study, shared, read)
-
-
-def _by_tokens(study: Study, shared: Contest, runs: list[Measurement]) -> Contest:
-    def named(run: Measurement) -> Entrant:
-        own = entrant(study, run)
-        # A quick CorLoc stands under the model's bare name.
-        return replace(own, model=f"{FEATURE_CUT} on {own.model}") if study.scorecard else own
-
-    return replace(
-        shared,
-        measures=[_measure([FEATURE_CUT], CUT)],
-        runs={**grouped((named(run), run) for run in runs), **shared.runs},
-        absence=unless_among(runs, "no map of tokens, or not under discovery.models"),
-    )
 
 
 def _by_attention(study: Study, shared: Contest, runs: list[Measurement]) -> Contest:
@@ -70,10 +51,8 @@ def _by_attention(study: Study, shared: Contest, runs: list[Measurement]) -> Con
         return unless_among(runs, "not under discovery.backbones")(entry.backbone)
 
     entrants = {**grouped((named(run), run) for run in runs), **shared.runs}
-    return replace(shared, measures=[_measure(methods, ATTENTION)], runs=entrants, absence=absence)
-
-
-def _measure(methods: list[str], about: str) -> Measure:
     title = f"CorLoc, {methods[0]}" if len(methods) == 1 else "CorLoc, from attention"
-    fault = ("degenerate", "found nothing in most images")
-    return Measure("corloc", title, f"{MEANING} {about}", fault=fault)
+    measure = Measure(
+        "corloc", title, MEANING, fault=("degenerate", "found nothing in most images")
+    )
+    return replace(shared, measures=[measure], runs=entrants, absence=absence)

@@ -19,7 +19,7 @@ from objlens.config.methods import (
 from objlens.config.study import Study
 from objlens.engine.item import Drawing, Item, Measurement, NotInStudyError
 from objlens.tasks.discovery import head_items as heads
-from objlens.tasks.discovery.runs import FEATURE_CUT, FIXED_BOXES, Sample
+from objlens.tasks.discovery.runs import FIXED_BOXES, Sample
 from objlens.tasks.shared import datasets
 from objlens.tasks.shared import discovery_protocol as paper
 from objlens.tasks.shared.gallery_items import gallery, model_name
@@ -35,17 +35,12 @@ def corloc(study: Study) -> Drawing:
     for dataset in dict.fromkeys(grid.datasets):
         sample = Sample(study, dataset, grid.images)
         departures += datasets.departures(study, dataset)
-        for model in dict.fromkeys(grid.models):
-            scores.append(sample.feature_cut(model))
-            published.append(None)
         for name, method in methods:
             scores.append(sample.corloc(name, method))
             backbone = method.backbone if isinstance(method, BackboneMethod) else None
             published.append(backbone and paper.published_corloc(study, name, backbone, dataset))
 
     off = [f"Only {grid.images} images of each data set are scored."] if grid.images else []
-    if grid.models:
-        departures.append(f"{FEATURE_CUT} is objlens's own, and a rough method.")
     rows = set()
     for name, method in methods:
         if isinstance(method, BackboneMethod):

@@ -5,18 +5,16 @@ from typing import Any
 
 from objlens.config.datasets import VqaV2
 from objlens.config.errors import InputError
-from objlens.config.methods import BackboneMethod, EvidenceSettings, FixedBox, Method, Objlens
-from objlens.config.models import BackboneModel, Features
+from objlens.config.methods import BackboneMethod, EvidenceSettings, FixedBox, Method
 from objlens.config.own_data import OwnQuestions, OwnScenes
 from objlens.config.scenes import Clevr
 from objlens.config.study import Study
 from objlens.engine.artifact import Artifact
 from objlens.engine.item import Measurement
-from objlens.tasks.shared import datasets, representations, weights
+from objlens.tasks.shared import datasets, weights
 
 # Every CorLoc table carries these, since a method that does not beat them has found nothing.
 FIXED_BOXES = {"whole-image": FixedBox(share=1.0), "centred-box": FixedBox(share=0.8)}
-FEATURE_CUT = "feature-cut"
 
 
 @dataclass(frozen=True)
@@ -67,29 +65,6 @@ class Sample:
             arguments = {**self.images, "limit": self.limit, "share": method.share}
             boxes = Artifact("fixed_boxes", self.dataset, arguments, "")
         return self.measure(name, backbone, "corloc", images=images, boxes=boxes)
-
-    def feature_cut(self, model: str) -> Measurement:
-        """The CorLoc of a cut through a model's own tokens."""
-        entry = self.study.models[model]
-        if not isinstance(entry, BackboneModel | Features):
-            raise InputError(
-                f"discovery.models: {model} is no backbone's map of tokens. Remove it."
-            )
-        photographs = representations.domain(self.study, self.dataset).photographs
-        arguments = {
-            **self.images,
-            **representations.loaded(self.study, model, entry),
-            "limit": self.limit,
-            "model": entry,
-            # A sharper softmax finds smaller objects, such as those of scenes.
-            "temperature": 0.2 if photographs else 0.05,
-            "regions": Objlens().evidence,
-            "precision": self.study.precision,
-        }
-        modules = (representations.module(entry),)
-        boxes = Artifact("feature_cut", f"{self.dataset}-{model}", arguments, "", modules)
-        run = self.measure(FEATURE_CUT, None, "corloc", images=arguments["images"], boxes=boxes)
-        return Measurement({**run.labels, **representations.labels(self.study, model)}, run.scores)
 
     def fixed_boxes(self) -> list[Measurement]:
         return [

@@ -16,6 +16,5 @@ TASK = Task(
         "evidence": Cost(True, 0.5, test_images, few=30, estimate="discovery.rates.evidence"),
         "boxes": Cost(True, 0.3, images, few=200),
         "davies_bouldin": Cost(False, 1.0, images, mb=8000),
-        "feature_cut": Cost(True, 0.3, images, few=30),
     },
 )

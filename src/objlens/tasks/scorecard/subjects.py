@@ -10,7 +10,6 @@ from objlens.config.scenes import Sprites
 from objlens.config.study import Study
 from objlens.engine.task import tasks
 from objlens.report.contest import Subjects
-from objlens.tasks.discovery.runs import FEATURE_CUT
 from objlens.tasks.shared import datasets
 
 DRAWN = "scenes of flat coloured shapes, which objlens draws itself"
@@ -39,7 +38,6 @@ BENCHMARKS = {
 }
 # Of discovery methods and of decoders, by kind.
 METHODS = {
-    FEATURE_CUT: "boxes an object by grouping any model's tokens",
     "object-dino": "boxes an object from the attention heads that Object-DINO chooses",
     **dict.fromkeys(("objlens", "objlens-2"), "boxes an object by grouping a model's attention"),
     **dict.fromkeys(("lost", "tokencut", "maskcut"), "boxes an object from the likeness of tokens"),

@@ -19,7 +19,7 @@ from objlens.engine.artifact import describe
 from objlens.engine.costs import Basis
 
 FILE = Path(__file__).with_suffix(".json")
-STUDIES = ("paper", "pilot", "demo", "plain", "quick", "captions")
+STUDIES = ("paper", "pilot", "demo", "quick", "captions")
 # Settings that change no example's arithmetic.
 IGNORED = {
     "steps",

@@ -10,6 +10,7 @@ from objlens.tasks.shared.heads import grid
 from objlens.tasks.shared.model_protocol import HUB, TRAINED_SEEDS
 from objlens.tasks.shared.seeds import asked_seeds, seeds
 from objlens.tasks.shared.setting_words import changed_settings, departure
+from objlens.tasks.shared.text_models import text_model
 
 TEXT_MODEL = "hf:google-t5/t5-base"
 DEPTHS = (2, 5, 15, 20)
@@ -41,11 +42,11 @@ def off_protocol(study: Study, dataset: str, models: Sequence[str], depth: int) 
         if representations.is_trained(study, model):
             yield from model_protocol.too_few_seeds(asked_seeds(study, dataset, model, depth))
 
-    text = study.text_models[vqa.text_model]
+    name, text = text_model(study, dataset, vqa.text_model)
     if text.weights == "random":
         yield "The text model has random weights."
     if text.source.startswith(HUB) and text.source != TEXT_MODEL:
-        yield f"The text model is {vqa.text_model}, not T5-base."
+        yield f"The text model is {name}, not T5-base."
 
 
 def row_departures(study: Study, dataset: str, models: Sequence[str]) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """The artifacts of one VQA run: its questions' text states, and its trained head."""
 
+from dataclasses import replace
+
 from objlens.config.errors import InputError
 from objlens.config.models import Cnn
 from objlens.config.study import Study
@@ -10,6 +12,7 @@ from objlens.tasks.shared import representations, weights
 from objlens.tasks.shared.budget import budget
 from objlens.tasks.shared.questions import questions
 from objlens.tasks.shared.representations import features
+from objlens.tasks.shared.text_models import text_model
 
 
 def grid(study: Study) -> VqaGrid:
@@ -19,9 +22,11 @@ def grid(study: Study) -> VqaGrid:
 
 
 def text(study: Study, dataset: str) -> Artifact:
+    asked = questions(study, dataset)
+    name, model = text_model(study, dataset, grid(study).text_model)
     arguments = {
-        "questions": questions(study, dataset),
-        "text_model": weights.text_model(study, grid(study).text_model),
+        "questions": asked,
+        "text_model": weights.text_model(replace(study, text_models={name: model}), name),
         "precision": study.precision,
         **budget(study),
     }

@@ -6,7 +6,6 @@ from objlens.engine.task import Task
 from objlens.tasks.shared.reading import share
 from objlens.tasks.shared.sizes import images, questions
 from objlens.tasks.vqa import figure_items, findings, items, model_items, question_items, runs
-from objlens.tasks.vqa.cautions import unread_questions
 
 
 def layer_passes(job: Artifact, exact: bool) -> float:
@@ -21,7 +20,6 @@ TASK = Task(
     items=[*items.ITEMS, *figure_items.ITEMS, *question_items.ITEMS, *model_items.ITEMS],
     paper="vqa",
     contests=findings.contests,
-    cautions=unread_questions,
     costs={
         "questions": Cost(
             False, 4e-4, questions, few=50_000, mb=8000, estimate="vqa.rates.questions"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from objlens.datasets.imageset import ImageSet
 from objlens.metrics.corloc import hits
-from objlens.metrics.intervals import bootstrap_interval
+from objlens.metrics.intervals import wilson_interval
 from objlens.metrics.paired import PerImage, Tally
 from objlens.store.found import read_found
 from objlens.store.scores import Score, write_scores
@@ -25,7 +25,12 @@ def run(out: Path, *, images: Path, boxes: Path) -> None:
     if degenerate:
         print(f"objlens: {degenerate} of {len(found)} images were degenerate.", file=sys.stderr)
     scores = [
-        Score("corloc", float(correct.mean()), len(found), *bootstrap_interval(correct)),
+        Score(
+            "corloc",
+            float(correct.mean()),
+            len(found),
+            *wilson_interval(int((correct > 0).sum()), len(found)),
+        ),
         Score("degenerate", 100 * degenerate / len(found), len(found)),
     ]
     write_scores(out, scores)
