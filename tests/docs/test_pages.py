@@ -104,7 +104,7 @@ def test_a_settings_example_loads(page, text, tmp_path):
         study = example if set(example) <= set(STUDY_KEYS) else {"extends": "paper", "vqa": example}
         example = {"studies": {"example": study}}
     few = PARAMS | {
-        "studies": {name: PARAMS["studies"][name] for name in ("paper", "demo", "plain", "ceiling")}
+        "studies": {name: PARAMS["studies"][name] for name in ("paper", "demo", "ceiling")}
     }
     (tmp_path / "params.yaml").write_text(json.dumps(merged(few, example)))
     assert set(example.get("studies", ())) <= set(load_settings(tmp_path / "params.yaml").studies)
