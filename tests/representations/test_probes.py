@@ -121,7 +121,7 @@ def test_a_global_vector_is_probed_whole():
 
 def test_the_floor_leaves_no_image_its_own_features():
     rows = np.arange(10, 30)
-    mixed = Examples(None, rows, None).mismatched().rows
+    mixed = Examples(None, rows, None).mismatched(0).rows
     assert sorted(mixed) == list(rows) and (mixed != rows).all()
 
 

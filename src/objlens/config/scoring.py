@@ -58,4 +58,14 @@ class ProbeTraining(Section):
 
 @dataclass(frozen=True, kw_only=True)
 class Probes(Selection, ProbeTraining):
-    """Predicting each object's properties from the tokens."""
+    """Predicting each object's properties from the tokens.
+
+    Attributes:
+        frozen_seeds: Of the probes on frozen models. Null trains one, which gives no verdict.
+    """
+
+    frozen_seeds: tuple[int, ...] | None = setting(None, min_length=1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_lists(self, "frozen_seeds")

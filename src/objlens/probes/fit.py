@@ -23,8 +23,6 @@ from objlens.store.rows import Rows
 from objlens.store.scores import Score
 from objlens.training.loop import shuffled
 
-SEED = 0
-
 # The scores, and each test image's contribution to each score, by the score's name.
 Probed = tuple[list[Score], dict[str, Tally]]
 
@@ -46,9 +44,9 @@ class Examples:
         tokens = torch.from_numpy(self.features[self.rows[chosen]]).to(device).float()
         return tokens, self.targets.take(torch.from_numpy(chosen), device)
 
-    def mismatched(self) -> "Examples":
+    def mismatched(self, seed: int) -> "Examples":
         """Every image gets the features of another."""
-        cycle, rows = np.random.default_rng(SEED).permutation(len(self.rows)), self.rows.copy()
+        cycle, rows = np.random.default_rng(seed).permutation(len(self.rows)), self.rows.copy()
         rows[cycle] = self.rows[np.roll(cycle, 1)]
         return replace(self, rows=rows)
 
@@ -61,6 +59,7 @@ def probe_scores(
     *,
     whole: bool,
     device: torch.device,
+    seed: int = 0,
 ) -> Probed:
     """`accuracy/NAME`, `r2/NAME` and `adjusted_r2/NAME` in percent, then each again as `floor/`.
 
@@ -71,24 +70,26 @@ def probe_scores(
     outputs = classes | {name: v.shape[-1] for name, v in train.targets.numerical.items()}
 
     def scores(train: Examples, test: Examples) -> Probed:
-        torch.manual_seed(SEED)
+        torch.manual_seed(seed)
         probe = Probe(train.features.shape[1:], outputs, whole).to(device)
-        _fit(probe, train, settings, device)
+        _fit(probe, train, settings, device, seed)
         return _test(probe, test, settings.batch_size, device)
 
     real, tallies = scores(train, test)
-    floor, floors = scores(train.mismatched(), test.mismatched())
+    floor, floors = scores(train.mismatched(seed), test.mismatched(seed))
     real += [replace(score, metric=f"floor/{score.metric}") for score in floor]
     return real, tallies | {f"floor/{name}": tally for name, tally in floors.items()}
 
 
-def _fit(probe: Probe, train: Examples, settings: ProbeTraining, device: torch.device) -> None:
+def _fit(
+    probe: Probe, train: Examples, settings: ProbeTraining, device: torch.device, seed: int
+) -> None:
     """Adam, with the rate halved after each third of the steps. The last weights are kept.
 
     The schedule is that of the paper's code base.
     """
     optimiser = torch.optim.Adam(probe.parameters(), fused=True)
-    batches = shuffled(range(len(train.rows)), settings.batch_size, SEED)
+    batches = shuffled(range(len(train.rows)), settings.batch_size, seed)
     for step, chosen in zip(progress("probing", range(settings.steps)), batches, strict=False):
         optimiser.param_groups[0]["lr"] = settings.learning_rate / 2 ** (3 * step // settings.steps)
         tokens, targets = train.batch(chosen, device)

@@ -41,6 +41,8 @@ def scores(study: Study, run: Run) -> Measurement:
         "settings": _training(study, run.dataset),
         "whole": isinstance(study.models[run.model], Vae),
     }
+    if run.seed and not representations.is_trained(study, run.model):
+        arguments["seed"] = run.seed
     return Measurement(labels, Artifact("probe", features.name, arguments, ".json"))
 
 
@@ -49,7 +51,13 @@ def measurements(study: Study) -> list[Measurement]:
 
 
 def runs_of(study: Study) -> list[Run]:
-    return selected(study, "probes", lambda model: True)
+    runs = selected(study, "probes", lambda model: True)
+    frozen = (study.probes and study.probes.frozen_seeds) or [None]
+    return [
+        run._replace(seed=seed)
+        for run in runs
+        for seed in (frozen if run.seed is None else [run.seed])
+    ]
 
 
 def _training(study: Study, dataset: str) -> ProbeTraining:

@@ -22,7 +22,9 @@ NUMBERS = ("x", "y", "scale", "rgb")
 NAMED_NUMBERS = {"size": "scale", "color": "rgb"}
 
 
-def run(out: Path, *, images: Path, features: Path, settings: ProbeTraining, whole: bool) -> None:
+def run(
+    out: Path, *, images: Path, features: Path, settings: ProbeTraining, whole: bool, seed: int = 0
+) -> None:
     scenes = SceneSet(images)
     train = scenes.splits["train"][: settings.train_images]
     test = scenes.splits["test"][: settings.test_images]
@@ -58,6 +60,7 @@ def run(out: Path, *, images: Path, features: Path, settings: ProbeTraining, who
             settings,
             whole=whole,
             device=default_device(),
+            seed=seed,
         )
     names = [scenes.name(row) for row in (*test, *more)]
     write_scores(out, scores, PerImage(names, tallies).as_json())
