@@ -76,7 +76,7 @@ def from_every_entry(given, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(ViT, "visit_attention", watched)
         objlens.discover(IMAGE, backbone=given)
-    command = ["compare", given, "--data", "boxes.json", "--image-size", "224", "--no-run"]
+    command = ["compare", given, "--data", "boxes.json", "--no-run"]
     assert CliRunner().invoke(app, command, catch_exceptions=False).exit_code == 0
     study = Plan().settings.study("compare")
     with h5py.File(made(representations.features(study, "boxes", given))) as file:

@@ -55,16 +55,14 @@ def test_three_kinds_of_model_on_a_users_data():
         file["tokens"][:, 1:4, 1:3] = 1
     rows = [*question_rows(), *([f"photos/p{i}.png", "Name?", f"n{i}"] for i in range(10))]
     Path("q.csv").write_text(csv_text(rows))
-    study = compare(VIT, MAP, FILE, "--questions=q.csv", "--data=boxes.json", "--image-size=96")
+    data = ["--questions=q.csv", "--data=boxes.json"]
+    study = compare(VIT, MAP, FILE, *data, "--scores=corloc,probes,vqa", "--image-size=96")
 
     drawing = Plan().target(f"results/{study}/scorecard.csv")
     card = pd.read_csv(made(drawing) / "item.csv", keep_default_na=False)
     card["Model"] = card["Model"].str.removesuffix(" (random weights)")
     card = card.set_index(["Score", "Model"])
-    assert card.loc[("CorLoc, feature-cut", FILE), "Value"] == "100.0"
-    assert card.loc[("CorLoc, feature-cut", "whole-image"), "Value"] == "0.0"
-    assert "untested on this backbone" in card.loc[("CorLoc, objlens", f"'{VIT}"), "Remark"]
-    assert card.loc[("CorLoc, objlens", MAP), "Remark"] == "needs a ViT's attention heads"
+    assert card.loc[("CorLoc", FILE), "Value"] == "100.0"
     assert card.loc[("Probe, shape accuracy", FILE), "Remark"] == "not under probes.models"
     assert card.loc[("VQA, T-2", "majority"), "Value"] == "16.7"  # one answer in six
     for row in [("Probe, shape accuracy", MAP), ("VQA, T-2", MAP), ("VQA, T-2", FILE)]:
@@ -121,7 +119,7 @@ def test_scenes_give_questions_and_probes():
     plan = Plan()
     settings = plan.settings.study(study)
     assert settings.vqa.datasets == settings.probes.datasets == ("scenes",)
-    assert settings.discovery.datasets == ("sprites",)
+    assert settings.scorecard is None
     runs = lineage(plan.target(f"results/{study}/report.html")).values()
     asked = QuestionSet(made(next(run for run in runs if run.step == "questions")))
     assert {"ochre", "mug"} <= {asked.answers[code] for code in asked.answer}

@@ -17,6 +17,7 @@ from typer.testing import CliRunner
 
 from objlens.cli.main import app
 from objlens.config.errors import InputError
+from objlens.config.load import load_settings
 from objlens.engine.job.__main__ import make
 from objlens.engine.targets import Plan
 from objlens.tasks.scorecard import running
@@ -51,6 +52,7 @@ BACKBONES = """backbones:
   sharp: {source: "python:nets.py:colours", weights: random}
   twin: {source: "python:nets.py:colours", weights: random}
   blind: {source: "python:nets.py:mirrored", weights: random}
+  vit: {source: "timm:test_vit", weights: random}
   slots: {source: "python:nets.py:slots", weights: random}
 """
 SMALL = ["--data=coco.json", f"--image-size={SIDE}"]
@@ -165,13 +167,12 @@ def test_a_runs_checkpoints_layers_and_sizes(jobs):
     assert Plan().settings.study("compare-2").backbones["runs/epoch2.pth"].architecture
 
 
-@pytest.mark.parametrize("scores", [[], ["--scores=corloc"]])
-def test_a_single_file_of_features(scores):
+def test_a_single_file_of_features():
     with h5py.File("mine.h5", "w") as file:  # a map on which the red square stands out
         file["names"] = names = photographs(3)
         pixels = np.array([Image.open(name) for name in names])
         file["tokens"] = pixels[:, 2::4, 2::4, :1].repeat(2, axis=-1) // 128
-    assert re.match("CorLoc.*: mine.h5 ", compare("mine.h5", "--data=coco.json", *scores))
+    assert re.match("CorLoc.*: mine.h5 ", compare("mine.h5", "--data=coco.json", "--scores=corloc"))
     assert published("scorecard.csv")["Value"][0] == 100
 
 
@@ -182,15 +183,55 @@ def test_the_users_photographs_run_and_print_first(jobs):
         "CorLoc: .*? 5 photographs.*Binding: .*? 4 generated", " ".join(printed.split())
     )
     first, second = ({job.name.partition("-")[0] for job in call} for call in jobs)
-    assert first == {"coco"} and "sprites" in second
+    assert first == {"coco"} and "camouflage" in second
 
 
-@pytest.mark.parametrize(("count", "scored"), [(IMAGES, 100), (101, None)])
-def test_a_small_scale_drops_no_photograph(count, scored):
-    photographs(count)
-    compare("sharp", *SMALL, "--scale=0.01", "--no-run")
-    study = Plan().settings.study("compare")
-    assert (study.discovery.images, study.vqa.steps, study.scorecard) == (scored, 30, None)
+def test_by_default_nothing_is_trained_and_all_models_see_one_size():
+    Path("params.yaml").write_text(
+        Path("params.yaml")
+        .read_text()
+        .replace(
+            "\nmodels:\n", "\nmodels:\n  Small: {kind: encoder, backbone: sharp, image_size: 64}\n"
+        )
+    )
+    compare("vit", "blind", "Small", "--data=coco.json", "--no-run")
+    jobs = Plan().to_make(["results/compare/report.html"])
+    assert not {job.step for job in jobs} & {"head", "probe", "features", "boxes"}
+    assert {job.arguments["size"] for job in jobs if "size" in job.arguments} == {224}
+    assert {"binding", "masks", "corloc"} <= {*Plan().settings.study("compare").scorecard.scores}
+
+
+def test_trained_scores_get_three_seeds_and_the_short_recipe():
+    compare("vit", "blind", "--scores=probes,vqa", "--no-run")
+    jobs = Plan().to_make(["results/compare/measurements.csv"])
+    assert len([job for job in jobs if job.step == "probe"]) == 2 * 3
+    assert len([job for job in jobs if job.step == "head"]) == 3 * 3  # with the question alone
+    assert {job.arguments["model"].image_size for job in jobs if job.step == "features"} == {224}
+    demo = load_settings(PARAMS).study("demo").vqa
+    recipe = Plan().settings.study("compare").vqa.training("sprites", "vit", 2)
+    assert recipe == demo.training("sprites", "DINOv2", 2)
+
+
+def test_without_labels_the_scenes_are_announced_and_colour_does_not_solve_them():
+    printed = compare("blind", "--scores=binding,masks", f"--image-size={SIDE}", "--scale=0.2")
+    assert "generated" in printed.splitlines()[0]
+    card = published("scorecard.csv").query("Model == 'colour alone'").set_index("Score")["Value"]
+    assert card["Binding"] < 75 and card["Foreground ARI"] < 50  # on flat sprites, both pass 90
+
+
+def test_a_study_that_the_last_release_wrote_still_opens():
+    old = """  compare:
+    models:
+      sharp: {kind: encoder, backbone: sharp, image_size: 224}
+    discovery: {datasets: [sprites], images: 100, models: [sharp]}
+    probes: {datasets: [sprites], models: [sharp], train_images: 1000, steps: 1000}
+"""
+    Path("params.yaml").write_text(Path("params.yaml").read_text() + old)
+    assert "probe" in {job.step for job in Plan().to_make(["results/compare/probes.csv"])}
+    with pytest.raises(
+        InputError, match=r"line \d+, studies.compare.discovery.models: feature-cut"
+    ):
+        Plan().target("results/compare/report.html")
 
 
 def test_what_cannot_be_scored_is_refused_and_changes_nothing():
@@ -203,7 +244,7 @@ def test_what_cannot_be_scored_is_refused_and_changes_nothing():
         (["sharp", "--sizes=9000", *SMALL], "between 8 and 2048"),
         (["sharp", "--scores=classes"], "needs photographs"),
         (["sharp", "--scores=vqa", *SMALL], "coco has no labels for vqa"),
-        (["slots"], "Add --scores binding"),
+        (["slots", "--scores=vqa"], "Add --scores binding"),
         (["runs/*.pth"], "No file matches"),
     ]:
         with pytest.raises(InputError, match=message):

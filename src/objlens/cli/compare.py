@@ -46,7 +46,7 @@ def compare(
         typer.Option(
             metavar="LIST",
             help="Comma-separated, from binding, masks, corloc and classes, which need no "
-            "training, and probes and vqa. By default: discovery's CorLoc, probes and VQA.",
+            "training, and probes and vqa. By default, those that need none.",
         ),
     ] = None,
     layers: Annotated[
@@ -66,11 +66,8 @@ def compare(
         ),
     ] = 1.0,
     image_size: Annotated[
-        int | None,
-        typer.Option(
-            min=8, max=2048, help="By default 224; for a ViT in the other scores, 8 patches a side."
-        ),
-    ] = None,
+        int, typer.Option(min=8, max=2048, help="The side of the square that every model sees.")
+    ] = 224,
     run: Annotated[bool, typer.Option(help="With --no-run, only write the study.")] = True,
     verbose: Annotated[
         bool, typer.Option("--verbose", help="Show every job and its messages.")
@@ -93,7 +90,7 @@ def compare(
     from objlens.tasks.scorecard.append import add_study
     from objlens.tasks.scorecard.checkpoints import is_pattern
     from objlens.tasks.scorecard.compare import comparison
-    from objlens.tasks.scorecard.request import Request, data_entries
+    from objlens.tasks.scorecard.request import Request, data_entries, data_settings
 
     if verbose:
         os.environ[VERBOSE] = "1"
@@ -101,9 +98,12 @@ def compare(
         raise InputError("This is no study folder. Run `objlens init DIR`, then this in DIR.")
     catalogue = load_settings().catalogue
     patterns = any(is_pattern(model, catalogue) for model in models)
-    request = Request.parse(scores, layers, sizes, patterns, scale=scale, image_size=image_size)
     entries = data_entries(
         catalogue, data or [], questions or [], images=images, skip_unreadable=skip_unreadable
+    )
+    given = [data_settings(catalogue, *each) for each in entries.items()]
+    request = Request.parse(
+        scores, layers, sizes, patterns, given, scale=scale, image_size=image_size
     )
 
     from objlens.tasks.scorecard.survey import survey

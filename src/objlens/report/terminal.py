@@ -15,6 +15,8 @@ LEGEND = "* Ahead of every other model. Rows in brackets are trivial baselines."
 def scores(verdicts: Sequence[Verdict]) -> str:
     """A sentence for each score, and then a table for each data set."""
     parts = ["\n".join(wrapped(wording.sentence(each)) for each in verdicts)]
+    if all(each.data.generated for each in verdicts):
+        parts.insert(0, wording.ONLY_GENERATED)
     for data, group in wording.by_data(verdicts).items():
         parts += _tables(f"{data.noun.capitalize()} of {data.name}", group)
     return "\n\n".join(parts)

@@ -14,13 +14,14 @@ RULE = (
     "a score that was trained with one seed."
 )
 GENERATED = (
-    "Scores on generated scenes stand apart: objlens draws these flat shapes itself, and models "
+    "Scores on generated scenes stand apart: objlens draws these shapes itself, and models "
     "may rank otherwise on photographs."
 )
 PHOTOGRAPHS = (
-    "To score photographs, run objlens compare with --scores binding,masks,corloc and --data "
-    "coco500, which downloads 500 images of COCO, or --data with a COCO file of your own."
+    "To score photographs, run objlens compare with --data coco500, which downloads 500 images of "
+    "COCO, or --data with a COCO file of your own."
 )
+ONLY_GENERATED = "These scores are on scenes that objlens generated, not on photographs."
 ROLES = {"baseline": "trivial baseline", "ceiling": "true properties"}
 BASELINE = {
     Outcome.AHEAD: "beats the baseline",

@@ -2,23 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from objlens.config.datasets import Photographs, VqaV2
 from objlens.config.errors import InputError
-from objlens.config.masks import OwnMasks
-from objlens.config.own_data import OwnBoxes, OwnData, OwnQuestions, OwnScenes
-from objlens.config.scenes import Clevr, Sprites
+from objlens.config.own_data import OwnData, OwnQuestions
+from objlens.config.scenes import Sprites
 from objlens.config.study import Catalogue
-from objlens.datasets.images import SUFFIXES
 from objlens.datasets.masks.sources import possible_scores
-from objlens.datasets.readers import reader_module
-from objlens.tasks.scorecard.request import GENERATED, USUAL_SIZE, Request, data_settings
+from objlens.tasks.scorecard.request import CAMOUFLAGE, SPRITES, USUAL_SIZE, Request, data_settings
 
 Section = dict[str, Any]
-UNBOXED = VqaV2 | OwnQuestions | OwnScenes | Clevr
+SEEDS = (0, 1, 2)
 
 
 @dataclass(frozen=True)
@@ -27,10 +22,8 @@ class Candidate:
 
     Attributes:
         model, backbone: Its entries under `models:` and `backbones:`, if they are new.
-        attention: Its backbone's name, if discovery methods can read that.
         tokens: How many it gives, if that is known before it is trained.
-        is_map: Whether they form a map of the image.
-        is_quick: Whether it has the quick scores, from such a map or from masks of its own.
+        is_quick: Whether it has the quick scores, from a map of tokens or from masks of its own.
         has_tokens: Whether a probe or a VQA head can read it.
         is_file: Whether its tokens come from a file of features, which lacks generated images.
         checkpoints: The pattern of checkpoint files, if the model is the last of such a run.
@@ -39,9 +32,7 @@ class Candidate:
     name: str
     model: dict[str, Any] | None = None
     backbone: dict[str, Any] | None = None
-    attention: str | None = None
     tokens: int | None = None
-    is_map: bool = False
     is_quick: bool = False
     has_tokens: bool = True
     is_file: bool = False
@@ -50,7 +41,7 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Each score runs on the given data sets that can have it, or else on generated sprites.
+    """Each score runs on the given data sets that can have it, or else on generated scenes.
 
     Attributes:
         given: The settings of each data set that the user gave, by name.
@@ -61,11 +52,10 @@ class Comparison:
     request: Request
 
     def sections(self) -> dict[str, Section]:
-        asked = self.request.scores or ("discovery", "probes", "vqa")
-        makers = {"discovery": self.discovery, "probes": self.probes, "vqa": self.vqa}
         found = {"scorecard": self.scorecard()} if self.request.quick else {}
-        found |= {key: make() for key, make in makers.items() if key in asked}
-        return {key: each for key, each in found.items() if each.get("models") or "methods" in each}
+        makers = {"probes": self.probes, "vqa": self.vqa}
+        found |= {key: make() for key, make in makers.items() if key in self.request.scores}
+        return {key: each for key, each in found.items() if each.get("models")}
 
     def scorecard(self) -> Section:
         request, wanted = self.request, set(self.request.quick)
@@ -78,28 +68,18 @@ class Comparison:
                 "file, or coco500, as --data."
             )
         if missing:
-            datasets.append(GENERATED)
+            datasets.append(CAMOUFLAGE)
         models = [each for each in self.suited(datasets) if each.is_quick]
         section: Section = {
             "datasets": datasets,
             "models": [each.name for each in models],
             "scores": list(request.quick),
-            # The trained scores take fewer tokens, for speed.
-            "image_size": None if request.is_quick or request.image_size else USUAL_SIZE,
             "layers": request.layers,
             "image_sizes": list(request.sizes),
             "checkpoints": {each.name: each.checkpoints for each in models if each.checkpoints},
         }
         section = {key: value for key, value in section.items() if value}
         return section | ({"crop": False} if any(each.is_file for each in models) else {})
-
-    def discovery(self) -> Section:
-        datasets = self.datasets(lambda each: not isinstance(each, UNBOXED))
-        mapped = [each.name for each in self.suited(datasets) if each.is_map]
-        section = {"datasets": datasets, "images": self._boxed_images(datasets), "models": mapped}
-        if vits := [*dict.fromkeys(each.attention for each in self.candidates if each.attention)]:
-            section |= {"methods": ["objlens"], "backbones": vits}
-        return section
 
     def probes(self) -> Section:
         datasets = self.datasets(lambda each: not isinstance(each, Photographs))
@@ -112,30 +92,35 @@ class Comparison:
             "models": [each.name for each in models if (each.tokens or objects) >= objects],
             "train_images": self.scaled(1000, keep=own),
             "test_images": self.scaled(500, keep=own),
-            "steps": self.scaled(1000),
+            "frozen_seeds": list(SEEDS),
+            "seeds": list(SEEDS),
+            "steps": self.scaled(500),
             "batch_size": 32,
             "learning_rate": 3e-3,
         }
 
     def vqa(self) -> Section:
-        """The head of the study `plain`. Changing it would change the numbers of old commands."""
+        """The recipe with which a head learns in hundreds of steps, as in the study `demo`."""
         asked = VqaV2 | OwnQuestions
         datasets = self.datasets(lambda e: isinstance(e, asked) or not isinstance(e, Photographs))
         return {
             "datasets": datasets,
             "models": [each.name for each in self.suited(datasets) if each.has_tokens],
             "text_model": "t5-small",
-            "seeds": [0],
-            "steps": self.scaled(3000),
-            "batch_size": 32,
-            "learning_rate": 5e-4,
+            "seeds": list(SEEDS),
+            "steps": self.scaled(500),
+            "batch_size": 48,
+            "learning_rate": 2e-3,
             "attention_heads": 4,
             "dropout": 0.0,
             "standardise": True,
+            "optimiser": "muon",
+            "initialisation": "matching",
+            "cooldown": 0.4,
         }
 
     def datasets(self, fits: Callable[[Any], bool]) -> list[str]:
-        return [name for name, each in self.given.items() if fits(each)] or [GENERATED]
+        return [name for name, each in self.given.items() if fits(each)] or [SPRITES]
 
     def suited(self, datasets: list[str]) -> list[Candidate]:
         own = set(datasets) <= set(self.given)
@@ -144,17 +129,6 @@ class Comparison:
     def scaled(self, number: int, keep: bool = False) -> int:
         """With `keep`, a scale below 1 changes nothing."""
         return max(round(number * self.request.scale), number if keep else 4)
-
-    def _boxed_images(self, datasets: list[str]) -> int | None:
-        """All of the user's own photographs, and a sample of any other data set."""
-        given = [self.given.get(name) for name in datasets]
-        limit = self.scaled(100, keep=any(isinstance(each, Photographs) for each in given))
-        for each in (each for each in given if isinstance(each, OwnBoxes | OwnMasks)):
-            reader = import_module(reader_module(each.kind))
-            files = reader.files(each, reader.locate(each, Path(each.path).expanduser()))
-            if sum(file.suffix.lower() in SUFFIXES for file in files) > limit:
-                return None
-        return limit
 
 
 def comparison(
@@ -180,19 +154,20 @@ def comparison(
             f"{each.name} gives no map of tokens and no masks, so it has none of these scores. "
             "Let it give a map, [width, side, side], or add vqa to --scores."
         )
-    if request.scores and (idle := [name for name in given if name not in used]):
+    if idle := [name for name in given if name not in used]:
         raise InputError(
             f"{idle[0]} has no labels for {', '.join(request.scores)}. Boxes give corloc, masks "
             "give binding, masks and classes too, and questions give vqa. Change --scores."
         )
 
     datasets = {name: entry for name, entry in data.items() if entry}
-    if GENERATED in used - set(given):
-        train = planned.scaled(
-            2000 if GENERATED in sections.get("vqa", {}).get("datasets", ()) else 1000
-        )
-        sizes = {"train": train, "val": planned.scaled(100), "test": planned.scaled(400)}
-        datasets[GENERATED] = {"kind": "sprites", **sizes}
+    scenes = {"kind": "sprites", "max_objects": 3, "scale": 1.3}
+    if CAMOUFLAGE in used - set(given):  # on flat shapes, colour alone beats every model
+        sizes = {"train": 1, "val": 1, "test": planned.scaled(100)}
+        datasets[CAMOUFLAGE] = {**scenes, **sizes, "image_size": USUAL_SIZE, "camouflage": True}
+    if SPRITES in used - set(given):
+        sizes = {"train": 700, "val": 20, "test": 200}
+        datasets[SPRITES] = scenes | {split: planned.scaled(n) for split, n in sizes.items()}
     study: dict[str, Any] = {
         "datasets": datasets,
         "backbones": {each.name: each.backbone for each in candidates if each.backbone},
@@ -200,7 +175,6 @@ def comparison(
         **sections,
     }
     if "vqa" in sections:  # simple questions are what a short run can learn
-        families = ["zero_hop", "compare_attribute", "compare_integer"]
-        simple = {"per_image": 20, "families": families, "max_hops": 0, "max_attributes": 1}
-        study["questions"] = simple
+        simple = {"per_image": 20, "families": ["zero_hop"], "max_attributes": 1}
+        study["questions"] = simple | {"balance": "words"}
     return {key: section for key, section in study.items() if section}

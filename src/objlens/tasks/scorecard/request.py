@@ -1,35 +1,33 @@
 """What `objlens compare` was asked for: its scores, and its data as entries of `datasets:`."""
 
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Container, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from objlens.config.datasets import Dataset, Subset
+from objlens.config.datasets import Dataset, Photographs, Subset
 from objlens.config.errors import InputError, nearest
+from objlens.config.scenes import Sprites
 from objlens.config.scores import METRICS
 from objlens.config.study import Catalogue
 from objlens.config.validate import build
-from objlens.datasets.masks.sources import own_entry
+from objlens.datasets.masks.sources import own_entry, possible_scores
 from objlens.datasets.synthetic.clevr_json import SceneFile, stream_records
 
-GENERATED = "sprites"
+# The generated scenes: for the scores that need no training, and for those that do.
+CAMOUFLAGE, SPRITES = "camouflage", "sprites"
 USUAL_SIZE = 224
 SCORES = (*METRICS, "probes", "vqa")
-# What layers, sizes and checkpoints are scored by, unless --scores says.
-USUAL_QUICK = ("binding", "masks", "corloc")
 TABLES = (".csv", ".tsv", ".txt", ".jsonl", ".xlsx")
 
 
 @dataclass(frozen=True)
 class Request:
-    """Without `scores`: CorLoc by discovery methods, probes and VQA."""
-
-    scores: tuple[str, ...] = ()
+    scores: tuple[str, ...]
     scale: float = 1.0
-    image_size: int | None = None
+    image_size: int = USUAL_SIZE
     layers: Literal["all"] | list[int] | None = None
     sizes: tuple[int, ...] = ()
 
@@ -40,20 +38,19 @@ class Request:
         layers: str | None,
         sizes: str | None,
         checkpoints: bool,
+        data: Collection[Any],
         **rest: Any,
     ) -> Self:
         """From the options as they were typed. `checkpoints` says if a model is a pattern."""
-        named = [] if scores is None else _words(scores) or [""]
+        named = usual_scores(data) if scores is None else _words(scores) or [""]
         for word in (word for word in named if word not in SCORES):
             raise InputError(f"--scores: there is no score '{word}'. {nearest(word, SCORES)}")
         chosen = tuple(score for score in SCORES if score in named)
-        if layers or sizes or checkpoints:
-            chosen = chosen or USUAL_QUICK
-            if not set(chosen) & set(METRICS):
-                raise InputError(
-                    "Layers, sizes and checkpoints are scored without training. Add one of "
-                    f"{', '.join(METRICS)} to --scores."
-                )
+        if (layers or sizes or checkpoints) and not set(chosen) & set(METRICS):
+            raise InputError(
+                "Layers, sizes and checkpoints are scored without training. Add one of "
+                f"{', '.join(METRICS)} to --scores."
+            )
         every = _words(layers or "") == ["all"]
         return cls(
             scores=chosen,
@@ -69,7 +66,16 @@ class Request:
     @property
     def is_quick(self) -> bool:
         """Whether nothing is trained."""
-        return bool(self.scores) and self.scores == self.quick
+        return self.scores == self.quick
+
+
+def usual_scores(data: Collection[Any]) -> list[str]:
+    """Those that need no training. To give data that has no other use is to ask for training."""
+    found: list[str] = []
+    for each in data or [Sprites()]:
+        trained = ["vqa"] if isinstance(each, Photographs) else ["probes", "vqa"]
+        found += possible_scores(each) or trained
+    return found
 
 
 def data_entries(
@@ -86,7 +92,7 @@ def data_entries(
             hint = "" if given in questions else f" {nearest(given, catalogue.datasets)}"
             raise InputError(f"'{given}' is no file, folder or data set of params.yaml.{hint}")
         entry = {"kind": "own_questions"} if given in questions else _labels(path)
-        name = _unused(path.resolve().stem, {*catalogue.datasets, *found, GENERATED})
+        name = _unused(path.resolve().stem, {*catalogue.datasets, *found, CAMOUFLAGE, SPRITES})
         if entry.get("path", str(path)) == str(path):
             entry["path"] = given
         found[name] = entry | {k: v for k, v in shared.items() if v}

@@ -26,11 +26,8 @@ from objlens.representations.check import Shape, check_backbone
 from objlens.representations.features import FeatureFile
 from objlens.tasks.scorecard.checkpoints import checkpoint_files, is_pattern
 from objlens.tasks.scorecard.compare import Candidate
-from objlens.tasks.scorecard.request import USUAL_SIZE, Request
+from objlens.tasks.scorecard.request import Request
 from objlens.tasks.scorecard.runs import has_masks
-
-# A ViT with 8 patches a side has about as many tokens as a ResNet at 224 pixels, which has 7.
-PATCHES = 8
 
 
 def survey(given: str, catalogue: Catalogue, request: Request) -> Candidate:
@@ -40,6 +37,9 @@ def survey(given: str, catalogue: Catalogue, request: Request) -> Candidate:
     model: Model
     if given in catalogue.models:
         model = catalogue.models[given]
+        if isinstance(model, BackboneModel) and model.image_size != request.image_size:
+            model = replace(model, image_size=request.image_size)
+            entries["model"] = {"image_size": request.image_size}
     elif Path(given).suffix.lower() in (".h5", ".hdf5"):
         model = Features(kind="features", path=given)
         entries["model"] = {"kind": "features", "path": given}
@@ -87,19 +87,14 @@ def _of_backbone(
         return replace(candidate, is_quick=True, has_tokens=False)
     shape = check_backbone(model, backbone, default_device())
     candidate = _shaped(candidate, shape, f" at {model.image_size} pixels")
-    return replace(
-        candidate,
-        attention=model.backbone if isinstance(model, VitModel) else None,
-        is_quick=candidate.is_map or seen is not None,
-    )
+    return replace(candidate, is_quick=candidate.is_quick or seen is not None)
 
 
 def _shaped(candidate: Candidate, shape: Shape, where: str = "") -> Candidate:
     print(
         f"{candidate.name}: {shape.tokens} tokens of width {shape.width}{where}.", file=sys.stderr
     )
-    is_map = min(shape.grid or [0]) > 1
-    return replace(candidate, tokens=shape.tokens, is_map=is_map, is_quick=is_map)
+    return replace(candidate, tokens=shape.tokens, is_quick=min(shape.grid or [0]) > 1)
 
 
 def _entry(source: str) -> dict[str, Any]:
@@ -127,7 +122,5 @@ def _model(name: str, backbone: Backbone, request: Request) -> VitModel | Encode
         vit = load_vit(backbone)
         vit.attention(torch.zeros(1, 3, 2 * vit.patch_size, 2 * vit.patch_size), [-1])
     except Exception:  # a model of another kind may fail in any way
-        return EncoderModel(kind="encoder", backbone=name, image_size=size or USUAL_SIZE)
-    patches = USUAL_SIZE // vit.patch_size
-    side = (patches if request.is_quick else min(PATCHES, patches)) * vit.patch_size
-    return VitModel(kind="vit", backbone=name, image_size=size or side)
+        return EncoderModel(kind="encoder", backbone=name, image_size=size)
+    return VitModel(kind="vit", backbone=name, image_size=size)

@@ -12,7 +12,7 @@ from objlens.engine.task import tasks
 from objlens.report.contest import Entrant
 from objlens.tasks.shared.contests import Contest
 
-# The sections that the scorecard shows. Each can score any image model.
+# The sections that the scorecard shows.
 SCORED = ("scorecard", "discovery", "probes", "vqa")
 
 
@@ -43,7 +43,7 @@ def judged(study: Study, sections: tuple[str, ...] | None = None) -> Artifact:
 @per_study
 def compared(study: Study) -> list[str]:
     """The image models that the scorecard sets side by side. Empty if the study has none."""
-    listed = (getattr(study, section) for section in SCORED)
+    listed = (study.scorecard, study.probes, study.vqa)
     named = (model for each in listed if each for model in each.models or ())
     models = [model for model in dict.fromkeys(named) if model in study.models]
     return [] if study.name == PAPER else models
