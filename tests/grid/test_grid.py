@@ -132,7 +132,6 @@ def test_only_narrows_the_data_sets_that_it_names_and_no_others():
     [
         ("exclude", {"datasets": ["sprites"], "models": ["SA"]}, "datasets: ['sprites']"),
         ("only", {"models": ["DINOv2"], "seeds": [1]}, "seeds: [1]"),
-        ("exclude_seeds", FAILED | {"seed": 3}, "model: STEVE, seed: 3}"),
     ],
 )
 def test_an_entry_that_matches_no_run_is_named_in_a_warning(key, entry, named, capsys):
@@ -152,6 +151,7 @@ def test_an_entry_that_matches_no_run_is_named_in_a_warning(key, entry, named, c
             {"vqa": {"overrides": [{"where": {"dataset": "clevrtex", "model": "MONet"}}]}},
             "vqa.overrides.0",
         ),
+        ({"vqa": {"exclude_seeds": [FAILED | {"seed": 3}]}}, "vqa.exclude_seeds.0"),
         ({"discovery": {"methods": ["objlens"], "pairs": {"lost": []}}}, "discovery.pairs.lost"),
         ({"discovery": {"pairs": {"centred-box": ["dino-small"]}}}, "discovery.pairs.centred-box"),
     ],

@@ -50,7 +50,14 @@ def check_entries(study: Study, written: Collection[str]) -> None:
                     if value is not None and name != "reason"
                 )
                 cause = f"no run matches {{{', '.join(shown)}}}. Correct or remove it."
+                if key == "exclude_seeds" and _is_run(entry, heads):
+                    # The seed that was meant would stay in that model's mean.
+                    raise SettingError(("vqa", key, number), cause)
                 _warn(study.name, f"{key}.{number}", cause)
+
+
+def _is_run(entry: Any, heads: list[tuple[str, str, int, int]]) -> bool:
+    return any((entry.dataset, entry.model) == run[:2] for run in heads)
 
 
 def _check_only(
