@@ -22,6 +22,14 @@ datasets:
   coco500: {kind: coco, split: val2017, sample: 500, path: null} # downloads only those images
   coco_val2017: {kind: coco, split: val2017, path: null}
   voc12_segmentation: {kind: voc_segmentation, path: null}
+  # The published protocols of `knn` and `linear`, and Hummingbird's with 1/8, 1/64 and 1/128 of
+  # the training images.
+  voc12_aug: {kind: voc_segmentation, train: trainaug, path: null} # with SBD's masks
+  voc12_aug_8: {kind: voc_segmentation, train: trainaug_8_42, path: null}
+  voc12_aug_64: {kind: voc_segmentation, train: trainaug_64_42, path: null}
+  voc12_aug_128: {kind: voc_segmentation, train: trainaug_128_42, path: null}
+  ade20k: {kind: ade20k, path: null}
+  davis2017: {kind: davis, path: null} # videos, for `tracking`
   vqa_v2: {kind: vqa_v2, path: null}
   clevr6: {kind: clevr_with_masks, path: null}
   clevrtex: {kind: clevrtex, path: null}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from objlens.config.base import Section, added, setting
-from objlens.config.masks import OwnMasks, VocSegmentation
+from objlens.config.masks import Ade20k, Davis, OwnMasks, VocSegmentation
 from objlens.config.own_data import OwnBoxes, OwnQuestions, OwnScenes
 from objlens.config.scenes import SceneDataset
 
@@ -27,6 +27,10 @@ class Voc(Section):
     split: str = setting("trainval", min_length=1)
     path: str | None = setting(None, hashed=False, min_length=1)
     skip_unreadable: bool = added(before=False)
+
+    @property
+    def benchmark(self) -> str | None:
+        return "voc07" if (self.year, self.split) == (2007, "trainval") else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,5 +83,7 @@ class Subset(Section):
 
 
 # The kinds whose images are read where they lie, and have no known objects.
-Photographs = Voc | Coco | VqaV2 | OwnBoxes | OwnQuestions | VocSegmentation | OwnMasks
+Photographs = (
+    Voc | Coco | VqaV2 | OwnBoxes | OwnQuestions | VocSegmentation | OwnMasks | Ade20k | Davis
+)
 Dataset = Photographs | Subset | SceneDataset | OwnScenes

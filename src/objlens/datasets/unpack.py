@@ -14,7 +14,7 @@ import h5py
 
 from objlens.config.progress import progress
 
-ARCHIVES = (".zip", ".tar", ".tar.gz")
+ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")
 # CLEVRTex, the largest, has about 400,000 files.
 MAX_MEMBERS = 5_000_000
 CHUNK_BYTES = 1 << 20
@@ -77,7 +77,7 @@ def _zip_members(path: Path) -> Iterator[Member]:
 
 
 def _tar_members(path: Path) -> Iterator[Member]:
-    opener: Any = gzip.open if path.suffix == ".gz" else open
+    opener: Any = gzip.open if path.suffix in (".gz", ".tgz") else open
     with opener(path, "rb") as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
         for member in archive:
             if member.isfile() and (content := archive.extractfile(member)):

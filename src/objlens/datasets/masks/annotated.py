@@ -13,6 +13,7 @@ from PIL import Image
 from objlens.config.masks import MaskProtocol
 from objlens.config.scores import Quick, Score
 from objlens.datasets.masks.truth import TrueMasks, square
+from objlens.datasets.masks.video import Video
 from objlens.datasets.sample import sample
 from objlens.store.atomic import atomic
 
@@ -52,6 +53,10 @@ class Annotated:
         files: Whatever it reads.
         segments: How many an image is cut into in published results.
         cache: A folder that keeps each example once it is decoded.
+        training: The training split, if it has one.
+        published: The data set whose published protocol it is scored by: "voc", "ade20k",
+            "voc07" or "davis".
+        video: Takes the place of `read` if the names are those of videos.
     """
 
     names: Sequence[str]
@@ -60,6 +65,9 @@ class Annotated:
     files: Sequence[Path] = ()
     segments: int = 7
     cache: Path | None = None
+    training: "Annotated | None" = None
+    published: str | None = None
+    video: Callable[[str], Video] | None = None
 
     def sample(self, count: int | None) -> list[str]:
         return sample(self.names, count)

@@ -1,6 +1,6 @@
 """Photographs whose masks are label images: what VOC's and a user's own have in common."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,10 +37,13 @@ class Labelled:
         files = [*self.files(), *{file.parent for file in self.objects.values()}]
         return Annotated(list(self.objects), self.read, scores, files, segments)
 
-    def write(self, out: Path, split: str, skip_unreadable: bool = False) -> None:
-        """Store it as a data set for discovery, with a box around each mask."""
-        paths = {name: self.root / name for name in sorted(self.objects)}
+    def write(
+        self, out: Path, split: str, skip_unreadable: bool = False, others: Iterable[str] = ()
+    ) -> None:
+        """Store it for discovery, with a box around each mask. `others` are only checked."""
+        paths = {name: self.root / name for name in (*sorted(self.objects), *others)}
         names, skipped = readable(paths, skip_unreadable)
+        names = [name for name in names if name in self.objects]
         read = ((name, self.read(name)) for name in progress("Reading masks", names))
         truth = {name: np.asarray(photograph.boxes).tolist() for name, photograph in read}
         write_boxed_photographs(out, truth, split, self.upright, skipped)

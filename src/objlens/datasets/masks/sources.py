@@ -9,7 +9,7 @@ from scipy.ndimage import find_objects
 
 from objlens.config.datasets import Coco, Dataset, Voc, VqaV2
 from objlens.config.errors import InputError
-from objlens.config.masks import MaskProtocol, OwnMasks, VocSegmentation
+from objlens.config.masks import Ade20k, Davis, MaskProtocol, OwnMasks, VocSegmentation
 from objlens.config.own_data import OwnBoxes, OwnQuestions, OwnScenes
 from objlens.config.scenes import Clevr
 from objlens.config.scores import METRICS, Score
@@ -20,18 +20,24 @@ from objlens.datasets.masks.annotated import Annotated, Photograph
 from objlens.datasets.masks.coco import CocoMasks
 from objlens.datasets.masks.truth import TrueMasks
 from objlens.datasets.own import own_boxes, own_images, own_masks
-from objlens.datasets.photographs import coco, voc, voc_segmentation
+from objlens.datasets.photographs import ade20k, coco, davis, voc, voc_segmentation
 from objlens.datasets.sample import sample
 from objlens.datasets.sceneset import SceneSet
 from objlens.datasets.synthetic.clevr_json import stream_records
 
-EVERY_SCORE = tuple(METRICS)
+EVERY_SCORE = tuple(each for each in METRICS if each != "tracking")
 WITHOUT_CLASSES: tuple[Score, ...] = ("binding", "masks", "corloc")
 BOXES_ALONE: tuple[Score, ...] = ("corloc",)
 
 
 def own_entry(path: Path) -> dict[str, str]:
-    """The entry of `datasets:` for a COCO file, or a folder with one, or with XML or label PNGs."""
+    """The entry of `datasets:` for a COCO file, or for a folder in any layout that is known."""
+    if path.is_dir():
+        if found := voc_segmentation.entry(path):
+            return found
+        for kind, find in (("ade20k", ade20k.find), ("davis", davis.find)):
+            if find(path):
+                return {"kind": kind, "path": str(path)}
     if not path.is_dir() or any(path.rglob("[!.]*.[xX][mM][lL]")):
         return {"kind": "own_boxes", "path": str(path)}
     files = sorted([*path.glob("instances*.json"), *path.glob("annotations/instances*.json")])
@@ -49,6 +55,10 @@ def possible_scores(settings: Dataset) -> tuple[Score, ...]:
             return BOXES_ALONE
         case Coco() | VocSegmentation():
             return EVERY_SCORE
+        case Ade20k():
+            return ("knn", "linear")
+        case Davis():
+            return ("tracking",)
         case OwnMasks():
             return EVERY_SCORE if settings.classes else WITHOUT_CLASSES
         case OwnBoxes():
@@ -76,6 +86,10 @@ def annotated(settings: Dataset, root: Path | None, images: Path | None = None) 
     match settings:
         case VocSegmentation():
             found = voc_segmentation.annotated(settings, root)
+        case Ade20k():
+            found = ade20k.annotated(settings, root)
+        case Davis():
+            found = davis.annotated(settings, root)
         case OwnMasks():
             found = own_masks.annotated(settings, root)
         case Coco():
@@ -84,12 +98,19 @@ def annotated(settings: Dataset, root: Path | None, images: Path | None = None) 
             truth = voc.read_truth(voc.locate(settings, root), settings.split)
             boxes = {f"JPEGImages/{name}": each for name, each in truth.items() if each}
             found = _boxes(boxes, root, False, voc.files(settings, root))
+            found = replace(found, published="voc07")
         case OwnBoxes():
             found = _own_boxes(settings, root)
         case _:
             raise AssertionError(settings.kind)
-    unreadable = set(ImageSet(images).skipped() if images else ())
-    return replace(found, names=[name for name in found.names if name not in unreadable])
+    return _without(found, set(ImageSet(images).skipped() if images else ()))
+
+
+def _without(found: Annotated, unreadable: set[str]) -> Annotated:
+    names = [name for name in found.names if name not in unreadable]
+    return replace(
+        found, names=names, training=found.training and _without(found.training, unreadable)
+    )
 
 
 def _coco(settings: Coco, root: Path, images: Path | None) -> Annotated:

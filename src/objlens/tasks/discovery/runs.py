@@ -5,6 +5,7 @@ from typing import Any
 
 from objlens.config.datasets import VqaV2
 from objlens.config.errors import InputError
+from objlens.config.masks import Ade20k, Davis
 from objlens.config.methods import BackboneMethod, EvidenceSettings, FixedBox, Method
 from objlens.config.own_data import OwnQuestions, OwnScenes
 from objlens.config.scenes import Clevr
@@ -45,7 +46,7 @@ class Sample:
     ) -> Measurement:
         """The CorLoc of a method on its `backbone`; in a sweep, from that evidence and variant."""
         entry = datasets.source(self.study, self.dataset)[1]
-        if isinstance(entry, VqaV2 | Clevr | OwnQuestions | OwnScenes):
+        if isinstance(entry, VqaV2 | Clevr | OwnQuestions | OwnScenes | Ade20k | Davis):
             raise InputError(
                 f"discovery: the data set {self.dataset} has no boxes to score against."
             )

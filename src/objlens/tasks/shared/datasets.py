@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from objlens.config.datasets import COCO20K, Coco, Dataset, Photographs, Subset, Voc, VqaV2
 from objlens.config.errors import InputError, nearest
-from objlens.config.masks import VocSegmentation
+from objlens.config.masks import Ade20k, VocSegmentation
 from objlens.config.own_data import OwnData, OwnQuestions
 from objlens.config.scenes import Clevr, OcLibrary, Splits, Sprites
 from objlens.datasets.readers import reader_module
@@ -237,8 +237,10 @@ def release_key(name: str, settings: Dataset) -> str:
     match settings:
         case Voc():
             part = str(settings.year) if settings.split in OFFICIAL_VOC_SPLITS else settings.split
-        case VocSegmentation():
+        case VocSegmentation(train=None | "train" | "val" | "trainval"):
             return "voc 2012"
+        case VocSegmentation() | Ade20k():
+            part = str(settings.train)
         case Coco():
             # A sample that has no download of its own is drawn from the whole split's.
             alone = f"{settings.split}, {settings.sample} images"

@@ -1,9 +1,11 @@
 """Where the official data sets are published, and where their downloads go."""
 
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from objlens.config.downloads import Download, Remote, SampledDownload
+from objlens.config.masks import HUMMINGBIRD_SEEDS, HUMMINGBIRD_SHARES
 from objlens.engine.artifact import Artifact, Outside
 
 DOWNLOADS = Path("data/downloads")
@@ -19,6 +21,10 @@ CLEVR = "https://dl.fbaipublicfiles.com/clevr"
 GITHUB = "https://raw.githubusercontent.com"
 POPE = f"{GITHUB}/RUCAIBox/POPE/3df3ba1b110ecce25696989577fad583b67d4239/output/coco"
 CHAIR = f"{GITHUB}/LisaAnne/Hallucination/6e4d33c4bedf6dfcd24c61bf527f40714717be47"
+HUMMINGBIRD = f"{GITHUB}/vpariza/open-hummingbird-eval/5e79da292730edded800a89828b84f38469f5476"
+SBD = "https://www2.eecs.berkeley.edu/Research/Projects/CS/vision/grouping/semantic_contours"
+ADE20K = "http://data.csail.mit.edu/places/ADEchallenge"
+DAVIS = "https://data.vision.ee.ethz.ch/csergi/share/davis"
 
 # The MD5 sums below are those that torchvision checks. These, of COCO's images and of each year's
 # annotations, are those that TensorFlow Datasets checks.
@@ -36,6 +42,16 @@ POPE_SHA256 = {
     "popular": "72c1a8ad45d0c13514f5f22598261df41d3b533854d29682e924db50ed8aa753",
     "adversarial": "420b3407db1fa9f1187a805dca41cb7b97fd91504e6c2179706188c107fb8ef8",
 }
+# Hummingbird's other lists are pinned by their commit alone.
+LIST_SHA256 = {
+    "trainaug_128_42": "17f1bea36ab591c280f336eaa08c001d80c26fc9ba4f0c91ef2bf0b8618a6780",
+    "trainaug_128_400": "0790d307b6146b467e25eeeb56335387ba575fcba2a3ccb5550ec3b11fb1646f",
+    "trainaug_128_783": "1fbe9505c19e2a78d77fa6279f7e7b4451c3cc0612070b1f33e235a7020b93f5",
+    "trainaug_128_1293": "1881e8e9ce62dd114c18d74f78338c718fa3e90c7988e000485779b4e3287498",
+    "trainaug_128_4019": "71a87eaa17098d991e606b89ab0ab01d80fad2e23fd8d47696879a399b52228a",
+}
+# As TensorFlow Datasets checks it.
+DAVIS_SHA256 = "e3d0b5b77c3d031b000a19e0e25e3e2cac65d183755601bc2cf066df1a2aa492"
 SYNONYMS = "chair synonyms"
 SYNONYMS_SHA256 = "b685537b36fe21b791c87151b96a991ceb582edff19f3da204dcc7a7905502f2"
 
@@ -87,6 +103,28 @@ def _coco_sample(split: str, count: int) -> Official:
     return _alone(SampledDownload(*parts, split=split, images=f"{COCO}/{split}", count=count))
 
 
+def _with_lists(kind: str, folder: str, split: str, whole: Official) -> dict[str, Official]:
+    """A release by its training split: the whole one, and each of Hummingbird's parts of it."""
+    found = {f"{kind} {split}": whole}
+    for share, seed in product(HUMMINGBIRD_SHARES, HUMMINGBIRD_SEEDS):
+        name = f"{split}_{share}_{seed}"
+        url = f"{HUMMINGBIRD}/file_sets/{folder}/1_div_{share}/{name}.txt"
+        remote = Remote(url, f"sha256:{LIST_SHA256[name]}" if name in LIST_SHA256 else None)
+        names = Download(f"{folder}/hummingbird/{name}.txt", (remote,), 0.001, f"{name}.txt")
+        found[f"{kind} {name}"] = Official(whole.root, (names, *whole.downloads))
+    return found
+
+
+_VOC12 = _voc(2012, "11-May", 2, "6cd6e144f989b92b3379bac3b3de84fd")
+_SBD = _single(
+    "voc/benchmark_RELEASE", f"{SBD}/benchmark.tgz", 1.4, "md5:82b4d87ceb2ed10f6038a1cba92111cb"
+)
+_ADE20K = _single(
+    "ade20k/ADEChallengeData2016",
+    f"{ADE20K}/ADEChallengeData2016.zip",
+    1,
+    "sha1:219e1696abb36c8ba3a3afe7fb2f4b4606a897c7",
+)
 _VQA_TEXT = tuple(
     Remote(f"{VQA}/v2_{part}_{split}_mscoco.zip")
     for part in ("Questions", "Annotations")
@@ -99,7 +137,16 @@ _CLEVRTEX = tuple(
 # A key is the release's identity in fingerprints. An address may move; a key never changes.
 RELEASES = {
     "voc 2007": _voc(2007, "06-Nov", 0.5, "c52e279531787c972589f7e41ab4ae64"),
-    "voc 2012": _voc(2012, "11-May", 2, "6cd6e144f989b92b3379bac3b3de84fd"),
+    "voc 2012": _VOC12,
+    **_with_lists(
+        "voc_segmentation", "voc", "trainaug", Official(_VOC12.root, (*_VOC12.downloads, _SBD))
+    ),
+    **_with_lists("ade20k", "ade20k", "training", _alone(_ADE20K)),
+    "davis": _alone(
+        _single(
+            "davis/DAVIS", f"{DAVIS}/DAVIS-2017-trainval-480p.zip", 0.8, f"sha256:{DAVIS_SHA256}"
+        )
+    ),
     **{f"coco {split}": _coco(split) for split in ("train2014", "val2014", "train2017", "val2017")},
     "coco val2017, 500 images": _coco_sample("val2017", 500),
     "coco20k": _file(

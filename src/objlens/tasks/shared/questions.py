@@ -2,7 +2,7 @@
 
 from objlens.config.datasets import Coco, Voc, VqaV2
 from objlens.config.errors import InputError
-from objlens.config.masks import OwnMasks, VocSegmentation
+from objlens.config.masks import Ade20k, Davis, OwnMasks, VocSegmentation
 from objlens.config.own_data import OwnBoxes, OwnQuestions
 from objlens.config.questions import QuestionSettings
 from objlens.config.study import Study
@@ -22,7 +22,7 @@ EVENER = (
 def questions(study: Study, name: str) -> Artifact:
     """The question set of a data set: its own, or generated from the scenes."""
     entry = datasets.source(study, name)[1]
-    if isinstance(entry, Voc | Coco | OwnBoxes | VocSegmentation | OwnMasks):
+    if isinstance(entry, Voc | Coco | OwnBoxes | VocSegmentation | OwnMasks | Ade20k | Davis):
         raise InputError(
             f"datasets.{name} has neither questions nor scenes to generate them from. "
             "Choose a scene data set, or one of the kind vqa_v2 or own_questions."

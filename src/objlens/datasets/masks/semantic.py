@@ -1,0 +1,75 @@
+"""Photographs whose masks give classes alone: VOC's training splits, and ADE20K."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from objlens.config.errors import InputError, nearest
+from objlens.config.masks import HUMMINGBIRD, MaskProtocol
+from objlens.datasets.images import read_image
+from objlens.datasets.layout import read_lines
+from objlens.datasets.masks.annotated import Annotated, Photograph
+from objlens.datasets.masks.pictures import read_labels
+from objlens.datasets.masks.truth import IGNORED, Labels, TrueMasks
+
+
+@dataclass(frozen=True)
+class Semantic:
+    """`classes` gives each image's mask, by its path from `root`. `void` marks no class."""
+
+    root: Path
+    classes: Mapping[str, Path]
+    void: tuple[int, ...]
+
+    def annotated(self) -> Annotated:
+        files = [*(self.root / name for name in self.classes), *self.classes.values()]
+        return Annotated(list(self.classes), self.read, ("knn", "linear"), files)
+
+    def training(self, test: Annotated, published: str) -> Annotated:
+        """`test`, with these images as its training split."""
+        if shared := sorted(self.classes.keys() & test.names):
+            raise InputError(
+                f"{self.root}: {len(shared)} images are listed both for training and for the test, "
+                f"such as {shared[0]}. Remove them from one list."
+            )
+        training = self.annotated()
+        files = [*test.files, *training.files]
+        return replace(test, training=training, published=published, files=files)
+
+    def read(self, name: str, protocol: MaskProtocol = "spot") -> Photograph:
+        """Each class stands for one object."""
+        image, file = read_image(self.root / name, upright=False), self.classes[name]
+        labels = _read_sbd(file) if file.suffix == ".mat" else read_labels(file)
+        if labels.shape != image.size[::-1]:
+            raise InputError(f"{file} and {self.root / name} differ in size. Restore both.")
+        void = np.isin(labels, self.void)
+        labels[void] = IGNORED if protocol == "dinosaur" else 0
+        return Photograph(image, TrueMasks(labels, labels, void), [])
+
+
+def find_list(split: str, folders: Sequence[Path]) -> Path:
+    """`SPLIT.txt` in the first of the folders that has it."""
+    if path := next((p for each in folders if (p := each / f"{split}.txt").is_file()), None):
+        return path
+    hint = nearest(split, sorted(file.stem for each in folders for file in each.glob("*.txt")))
+    if HUMMINGBIRD.fullmatch(split):
+        hint = "Copy it there from file_sets/ in github.com/vpariza/open-hummingbird-eval."
+    raise InputError(f"{folders[0] / split}.txt is missing: no split '{split}'. {hint}")
+
+
+def listed(path: Path) -> list[str]:
+    if not (stems := list(dict.fromkeys(read_lines(path)))):
+        raise InputError(f"{path} lists no image. It should hold one name a line, without .jpg.")
+    return stems
+
+
+def _read_sbd(path: Path) -> Labels:
+    from scipy.io import loadmat
+    from scipy.io.matlab import MatReadError
+
+    try:
+        return loadmat(path)["GTcls"][0]["Segmentation"][0].astype(np.int32)
+    except (MatReadError, OSError, ValueError, LookupError, TypeError) as error:
+        raise InputError(f"{path} is not one of SBD's masks ({error}). Restore it.") from None
