@@ -28,12 +28,14 @@ def results(params):
 
 
 def upgrade(params):
-    """Take the changelog's steps that keep a study's results."""
-    yaml = YAML()
+    """Take the changelog's steps that keep a study's results. Returns those that lose a setting."""
+    yaml, shrunk = YAML(), set()
     document = yaml.load(params)
-    for study in document["studies"].values():
+    for name, study in document["studies"].items():
         for retired in (each for each in RETIRED if each.is_in(study)):
             del study[retired.section][retired.key]
+            shrunk.add(name)
         if "extends" not in study:
             study.setdefault("questions", {}).setdefault("balance", "templates")
     yaml.dump(document, params)
+    return shrunk

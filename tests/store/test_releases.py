@@ -15,6 +15,7 @@ from store import release
 from store.alike import differences
 from workflow.test_rules import assert_inputs_are_declared
 
+import objlens
 from objlens.config.corrected import CORRECTED
 from objlens.engine import copies, ship, upgrades, versions
 from objlens.engine.artifact import lineage, pending, resolve
@@ -42,8 +43,8 @@ def about(request, tmp_path_factory):
     found["version"] = request.param.name.removesuffix(".tar.xz")
     found["is_latest"] = request.param == RELEASES[-1]
     shutil.copy(folder / "shipped.yaml", folder / "unedited.yaml")
-    for name in ("params.yaml", "shipped.yaml"):
-        release.upgrade(folder / name)
+    release.upgrade(folder / "shipped.yaml")
+    found["shrunk"] = release.upgrade(folder / "params.yaml")
     (folder / "shipped.json").write_text(json.dumps(ship.present_hashes()))
     with chdir(folder), pytest.MonkeyPatch.context() as patch:
         patch.setattr(versions, "SHIPPED", folder / "shipped.json")
@@ -106,7 +107,7 @@ def test_the_releases_own_studies_plan_the_same_results(about):
         planned[each] for each in new if not {x.location for x in planned[each].inputs} & new
     ]
     rows = {f"{job.step}/{job.name.partition('-')[2]}" for job in changed}
-    tokencut = {"boxes/dinov2-base-tokencut", "evidence/dino-small-patch-features"}
+    tokencut = {"boxes/dinov2-base-tokencut", "boxes/dino-small-tokencut"}
     assert rows == (tokencut if about["version"] == "0.1.0" else set())
 
 
@@ -123,8 +124,9 @@ def test_a_study_opens_whole_and_only_draws_again_with_the_same_numbers(about):
     plan = Plan()
     left = pending(*release.artifacts())
     assert {each.step for each in left} <= set(versions.DRAWN)
-    assert not copies.outdated(plan)
-    assert about["is_latest"] or {*plan.settings.targets} <= {*upgrades.to_redraw(plan)}
+    assert {copy.parts[1] for copy in copies.outdated(plan)} <= about["shrunk"]
+    whole = {each for each in plan.settings.targets if Path(each).parts[1] not in about["shrunk"]}
+    assert about["version"] == objlens.__version__ or whole <= {*upgrades.to_redraw(plan)}
     reasons = {why for job in Status(plan).jobs for why in job.why} - {"it is new"}
     assert reasons or about["is_latest"]
     assert all(why.endswith("this version draws it again") for why in reasons)
@@ -149,7 +151,9 @@ def test_each_rule_names_the_inputs_of_these_jobs(stored):
 def test_an_earlier_drawing_is_withdrawn_once_its_settings_change(about, tmp_path):
     changed = tmp_path / "params.yaml"
     changed.write_text(Path("params.yaml").read_text().replace("CNN, MultiCNN]", "CNN]"))
-    assert {copy.parent.name for copy in copies.outdated(Plan(changed))} == {"scenes"}
+    assert {copy.parts[1] for copy in copies.outdated(Plan(changed))} - about["shrunk"] == {
+        "scenes"
+    }
 
 
 @pytest.mark.workflow

@@ -34,8 +34,8 @@ CORRECTED = [
         "On DINOv2-B, TokenCut's uncentred keys linked every pair of patches.",
     ),
     Corrected(
-        "evidence/*-dino-small-patch-features",
-        'settings.fit changed from "square" to "pad"',
+        "boxes/*-dino-small-tokencut",
+        'method.fit changed from "square" to "pad"',
         "On DINO-S, TokenCut's images were squashed, where its paper pads them.",
     ),
 ]
