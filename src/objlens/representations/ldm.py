@@ -4,7 +4,6 @@ Tokens are the KL posterior's mean, or the VQ latents before quantisation, row b
 transformers has this encoder, with the same names for its weights, as Chameleon's tokenizer.
 """
 
-import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,17 +16,12 @@ from torch import Tensor, nn
 from transformers.models.chameleon.configuration_chameleon import ChameleonVQVAEConfig
 from transformers.models.chameleon.modeling_chameleon import ChameleonVQVAEEncoder
 
+from objlens.backbones.saved import read_tensors
 from objlens.config.errors import InputError
 from objlens.config.models import Ldm
 from objlens.representations.representation import Encoding
 
 WIDTHS = {"kl": 16, "vq": 8}
-# Lightning keys a callback's state by its class. The loader reads that name as `_Callback`.
-CALLBACK = "pytorch_lightning.callbacks.model_checkpoint.ModelCheckpoint"
-
-
-class _Callback:
-    pass
 
 
 @dataclass(frozen=True)
@@ -74,20 +68,9 @@ def load(settings: Ldm, device: torch.device, file: Path | None = None) -> Laten
 
 def _weights(file: Path, module: nn.Module, name: str) -> dict[str, Tensor]:
     remedy = f"Give the model.ckpt from latent diffusion's {name}.zip, or set `path: null`."
-    try:
-        with torch.serialization.safe_globals([(_Callback, CALLBACK)]):
-            content = torch.load(file, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, OSError, EOFError, RuntimeError, LookupError, ValueError):
-        raise InputError(
-            f"{file} is missing, damaged or holds more than weights, so it was not loaded. {remedy}"
-        ) from None
-    state = content.get("state_dict", content) if isinstance(content, dict) else {}
+    state = {key.removeprefix("state_dict."): each for key, each in read_tensors(file).items()}
     wanted = {key: weight.shape for key, weight in module.state_dict().items()}
-    found = {
-        key: weight
-        for key, weight in (state.items() if isinstance(state, dict) else ())
-        if str(key).startswith(("encoder.", "quant_conv."))
-    }
+    found = {key: state[key] for key in state if key.startswith(("encoder.", "quant_conv."))}
     if wrong := [k for k in wanted | found if wanted.get(k) != getattr(found.get(k), "shape", 0)]:
         raise InputError(
             f"{file} is not the {name} autoencoder: {len(wrong)} of the encoder's weights are "
