@@ -55,7 +55,8 @@ def plain_k_means(
     points: NDArray[np.floating], clusters: int, restarts: int, seed: int
 ) -> NDArray[np.int_]:
     centred = torch.from_numpy(points - points.mean(0))
-    starts = starting_points((centred @ centred.T)[None], clusters, restarts, seed)[0]
+    gram = (centred @ centred.T).double()
+    starts = starting_points(gram[None], gram.diagonal()[None], clusters, restarts, seed)[0]
     fits = [KMeans(clusters, init=points[start], tol=0).fit(points) for start in starts.numpy()]
     return min(fits, key=lambda fit: fit.inertia_).labels_
 

@@ -15,7 +15,7 @@ MOST_ROUNDS = 300
 
 
 def k_means(gram: Tensor, clusters: int, restarts: int, seed: int) -> Tensor:
-    """Lloyd's algorithm to convergence; of all restarts, the one with the least inertia.
+    """In float64 and to convergence; of all restarts, the one with the least inertia.
 
     Args:
         gram: (batch, points, points).
@@ -23,48 +23,63 @@ def k_means(gram: Tensor, clusters: int, restarts: int, seed: int) -> Tensor:
     Returns:
         (batch, clusters, points) boolean membership.
     """
-    gram = gram.double()
-    starts = starting_points(gram, clusters, restarts, seed)
-    gram = gram[:, None]
-    centres = (starts[..., None] == torch.arange(gram.shape[-1], device=gram.device)).double()
-    names = torch.arange(clusters, device=gram.device)[:, None]
-    for _ in range(MOST_ROUNDS):
-        distances, nearest = _squared_distances(gram, centres).min(-2, keepdim=True)
-        members = nearest == names
-        # A centre that has lost all its points stays where it was.
-        moved = _centres(members).where(members.any(-1, keepdim=True), centres)
-        # Sets that have converged are fixed points, so waiting for the others changes nothing.
-        if torch.equal(moved, centres):
-            break
-        centres = moved
-    best = distances.sum((-2, -1)).argmin(1)
-    return members[torch.arange(len(best), device=gram.device), best]
-
-
-def starting_points(gram: Tensor, clusters: int, restarts: int, seed: int) -> Tensor:
-    """k-means++: (batch, restarts, clusters) points. Every set uses the same random draws."""
-    batch, points = gram.shape[:2]
-    if clusters > points:
+    if clusters > (points := gram.shape[1]):
         raise InputError(f"{points} heads cannot make {clusters} clusters. Lower `clusters`.")
     gram = gram.double()
     norms = gram.diagonal(dim1=-2, dim2=-1)
-    apart = (norms[:, :, None] + norms[:, None, :] - 2 * gram).clamp(min=0)
-    draws = torch.from_numpy(np.random.default_rng(seed).random((clusters, restarts, 1)))
+    near = lloyd(gram, norms, starting_points(gram, norms, clusters, restarts, seed), MOST_ROUNDS)
+    return _members(near)
+
+
+def lloyd(
+    gram: Tensor, norms: Tensor, starts: Tensor, rounds: int, lost: float | None = None
+) -> Tensor:
+    """(batch, clusters, points): a point's squared norm, less its squared distance from a centre.
+
+    It is that of the restart with the least inertia.
+
+    Args:
+        norms: (batch, points), squared.
+        starts: (batch, restarts, clusters) points.
+        lost: What a centre gives once it has lost all its points. By default it stays where it was.
+    """
+    image = torch.arange(len(gram), device=gram.device)
+    near = 2 * gram[image[:, None, None], starts] - norms[image[:, None, None], starts][..., None]
+    before = None
+    for _ in range(rounds):
+        members = _members(near)
+        # Sets that have converged are fixed points, so waiting for the others changes nothing.
+        if before is not None and torch.equal(members, before):
+            break
+        moved, before = _nearness(gram, _centres(members, gram)), members
+        near = moved.where(members.any(-1, keepdim=True), near if lost is None else lost)
+    return near[image, near.amax(2).sum(-1).argmax(1)]
+
+
+def starting_points(gram: Tensor, norms: Tensor, clusters: int, restarts: int, seed: int) -> Tensor:
+    """k-means++: (batch, restarts, clusters) points. Every set uses the same random draws."""
+    batch, points = norms.shape
+    image = torch.arange(batch, device=gram.device)[:, None]
+    kind = np.float64 if gram.dtype == torch.float64 else np.float32
+    draws = np.random.default_rng(seed).random((clusters, restarts, 1), kind)
     odds = gram.new_ones(batch, restarts, points)
     starts: list[Tensor] = []
-    for draw in draws.to(gram.device):
+    for draw in torch.from_numpy(draws).to(gram.device):
         total = odds.cumsum(-1)
         start = (total <= draw * total[..., -1:]).sum(-1).clamp(max=points - 1)
-        to_start = apart.take_along_dim(start[..., None], dim=1)
-        odds = torch.minimum(odds, to_start) if starts else to_start
+        near = 2 * gram[image, start] - norms[image, start][..., None]
+        apart = (norms[:, None] - near).clamp(min=0)
+        odds = odds.minimum(apart) if starts else apart
         starts.append(start)
     return torch.stack(starts, -1)
 
 
 def davies_bouldin(gram: Tensor, members: Tensor) -> Tensor:
     """(batch,) the score of `k_means`' clusters, lower being better. Empty ones do not count."""
-    gram, centres, filled = gram.double(), _centres(members), members.any(-1)
-    spread = (_squared_distances(gram, centres).sqrt() * centres).sum(-1)
+    gram = gram.double()
+    centres, filled = _centres(members, gram), members.any(-1)
+    squared = gram.diagonal(dim1=-2, dim2=-1)[:, None] - _nearness(gram, centres)
+    spread = (squared.clamp(min=0).sqrt() * centres).sum(-1)
     products = centres @ gram @ centres.mT
     norms = products.diagonal(dim1=-2, dim2=-1)
     apart = (norms[:, :, None] + norms[:, None, :] - 2 * products).clamp(min=0).sqrt()
@@ -73,13 +88,18 @@ def davies_bouldin(gram: Tensor, members: Tensor) -> Tensor:
     return likeness.amax(-1).sum(-1) / filled.sum(-1)
 
 
-def _centres(members: Tensor) -> Tensor:
-    return members.double() / members.sum(-1, keepdim=True).clamp(min=1)
+def _members(near: Tensor) -> Tensor:
+    names = torch.arange(near.shape[-2], device=near.device)[:, None]
+    return near.max(-2, keepdim=True).indices == names
 
 
-def _squared_distances(gram: Tensor, centres: Tensor) -> Tensor:
-    """(..., clusters, points)."""
+def _centres(members: Tensor, like: Tensor) -> Tensor:
+    weights = members.to(like.dtype)
+    return weights / weights.sum(-1, keepdim=True).clamp(min=1)
+
+
+def _nearness(gram: Tensor, centres: Tensor) -> Tensor:
+    """(batch, ..., clusters, points), as `lloyd` gives it."""
     # One product for all restarts: broadcasting would copy the Gram matrix for each.
-    products = (centres.flatten(1, -2) @ gram.flatten(1, -2)).view_as(centres)
-    norms = gram.diagonal(dim1=-2, dim2=-1)[..., None, :]
-    return (norms - 2 * products + (products * centres).sum(-1, keepdim=True)).clamp(min=0)
+    products = (centres.flatten(1, -2) @ gram).view_as(centres)
+    return 2 * products - (products * centres).sum(-1, keepdim=True)

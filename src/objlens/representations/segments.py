@@ -1,6 +1,7 @@
 """From a model's soft masks to a label for each pixel."""
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import interpolate
@@ -8,5 +9,5 @@ from torch.nn.functional import interpolate
 
 def segments(masks: Tensor, size: tuple[int, ...]) -> NDArray[np.uint16]:
     """(batch, masks, rows, columns), resized bilinearly, to the strongest mask: (batch, *size)."""
-    resized = interpolate(masks.float(), size, mode="bilinear")
-    return resized.argmax(dim=1).cpu().numpy().astype(np.uint16)
+    masks = masks.float().contiguous(memory_format=torch.channels_last)  # several times as fast
+    return interpolate(masks, size, mode="bilinear").max(1).indices.cpu().numpy().astype(np.uint16)

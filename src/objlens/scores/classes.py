@@ -14,9 +14,9 @@ from torch.nn.functional import normalize
 from objlens.datasets.masks.truth import MASK_SIZE
 from objlens.datasets.sample import shuffled
 from objlens.metrics.paired import Tally
+from objlens.representations.segments import segments
 from objlens.scores.batch import Batch
 from objlens.scores.places import on_grid, samples
-from objlens.scores.segments import strongest
 
 NEIGHBOURS, TEMPERATURE = 30, 0.02
 MEMORY_IMAGES, MEMORY_TOKENS = 256, 8192  # at most; never more than half of the images
@@ -69,7 +69,7 @@ class Classes:
                 return
             self.memory = _closed(*(each[: self.filled] for each in self.entries))
         tokens, shares, names = self.memory
-        predicted = strongest(votes(one, tokens, shares, self.grid), MASK_SIZE)[0].cpu().numpy()
+        predicted = segments(votes(one, tokens, shares, self.grid), (MASK_SIZE, MASK_SIZE))[0]
         column = np.searchsorted(names, true).clip(max=len(names) - 1)
         known = names[column] == true
         column, found = column[known], predicted[sure][known]

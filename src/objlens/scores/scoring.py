@@ -18,12 +18,13 @@ from objlens.config.progress import progress
 from objlens.config.scores import Quick, Score
 from objlens.datasets.masks.annotated import Annotated
 from objlens.metrics.paired import Tally
+from objlens.representations.segments import segments
 from objlens.scores.batch import Batch, batches
 from objlens.scores.binding import Binding
 from objlens.scores.classes import Classes
 from objlens.scores.models import Fixed, Model, Seen
 from objlens.scores.places import likeness, no_finer, on_grid
-from objlens.scores.segments import PerImage, clusters, main_box, slot_box, strongest
+from objlens.scores.segments import PerImage, clusters, main_box, slot_box
 
 # Images at a time on the usual grid. Memory grows with the pairs of places.
 CPU_BATCH, GPU_BATCH, USUAL_PAIRS = 4, 32, 28**4
@@ -124,7 +125,7 @@ class _Layer:
     ) -> None:
         if "masks" in self.wanted:
             self.per_image.add_masks(soft := masks(), batch)
-            self.segments += list(strongest(soft, self.grid).byte().cpu().numpy())
+            self.segments += list(segments(soft, (self.grid, self.grid)).astype(np.uint8))
         if "corloc" in self.wanted:
             self.per_image.add_boxes(boxes(), batch)
 

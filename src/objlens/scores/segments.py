@@ -9,19 +9,20 @@ from collections import defaultdict
 
 import torch
 from torch import Tensor
-from torch.nn.functional import interpolate
 
 from objlens.datasets.masks.truth import MASK_SIZE
+from objlens.discovery.clusters import lloyd, starting_points
 from objlens.discovery.components import largest_component
 from objlens.discovery.method import bounding_boxes
 from objlens.discovery.regions import SMALLEST, costs
 from objlens.metrics.corloc import hits
 from objlens.metrics.paired import Tally
 from objlens.metrics.segmentation import mask_scores
+from objlens.representations.segments import segments
 from objlens.scores.batch import Batch
-from objlens.scores.lloyd import nearness
 
-RESTARTS = 3
+RESTARTS, ROUNDS = 3, 15
+FAR = -4.0  # below the nearness of any two vectors of at most unit length
 COARSE = (2, 3, 4)  # numbers of clusters, among which the main object is sought
 # As the `objlens` method has them on a map of tokens.
 TEMPERATURE, BORDER = 0.2, 0.2
@@ -35,7 +36,8 @@ class PerImage:
 
     def add_masks(self, soft: Tensor, batch: Batch) -> None:
         """`soft` is (batch, segments, rows, columns), at any size."""
-        for labels, true in zip(strongest(soft, MASK_SIZE).cpu().numpy(), batch.masks, strict=True):
+        found = segments(soft, (MASK_SIZE, MASK_SIZE))
+        for labels, true in zip(found, batch.masks, strict=True):
             for metric, value in mask_scores(true.objects, labels, true.classes).items():
                 self.values[metric].append(value)
 
@@ -49,23 +51,21 @@ class PerImage:
         return {metric: Tally.of(values) for metric, values in self.values.items()}
 
 
-def strongest(soft: Tensor, side: int) -> Tensor:
-    """(batch, masks, rows, columns), resized bilinearly, to labels (batch, side, side)."""
-    soft = soft.contiguous(memory_format=torch.channels_last)
-    return interpolate(soft, (side, side), mode="bilinear").max(dim=1).indices
-
-
 def clusters(cosines: Tensor, count: int) -> Tensor:
     """Soft masks (batch, count, grid, grid) by k-means, from (batch, places, places) cosines."""
-    runs = nearness(cosines, [count] * RESTARTS)
-    tightest = runs.amax(2).sum(-1).argmax(1)
-    return _square(runs[torch.arange(len(runs), device=runs.device), tightest])
+    ones = cosines.new_ones(cosines.shape[:2])
+    starts = starting_points(cosines, ones, count, RESTARTS, seed=0)
+    return _square(lloyd(cosines, ones, starts, ROUNDS, FAR))
 
 
 def coarse_regions(cosines: Tensor) -> Tensor:
     """(batch, regions, grid, grid) boolean: the clusters of k-means, for each k in `COARSE`."""
-    labels = nearness(cosines, COARSE).max(2).indices
-    masks = [labels[:, run] == name for run, count in enumerate(COARSE) for name in range(count)]
+    ones = cosines.new_ones(cosines.shape[:2])
+    starts = starting_points(cosines, ones, max(COARSE), len(COARSE), seed=0)
+    masks = []
+    for run, count in enumerate(COARSE):
+        labels = lloyd(cosines, ones, starts[:, [run], :count], ROUNDS, FAR).max(1).indices
+        masks += [labels == name for name in range(count)]
     return _square(torch.stack(masks, dim=1))
 
 
