@@ -11,9 +11,14 @@ import typer
 from objlens.config.errors import InputError
 
 SHOWN = 5  # names of degenerate images
-BACKBONES = "A name from params.yaml, timm:NAME, hf:REPO, a folder or a checkpoint file."
+BACKBONES = "A name from params.yaml, timm:NAME, hf:REPO, a folder or a checkpoint: FILE[:student]."
 
 Photographs = Annotated[list[Path], typer.Argument(help="Images, or folders of them.")]
+Mean = Annotated[
+    str | None,
+    typer.Option(help="The mean that training subtracted from pixels of 0 to 1: 0.5,0.5,0.5."),
+]
+Std = Annotated[str | None, typer.Option(help="The deviation that it then divided them by.")]
 SkipUnreadable = Annotated[
     bool,
     typer.Option("--skip-unreadable", help="Exit with 0 even if some files could not be read."),
@@ -37,6 +42,8 @@ def discover(
             "0.25 for objlens-2, and 0 for the others."
         ),
     ] = None,
+    mean: Mean = None,
+    std: Std = None,
     skip_unreadable: SkipUnreadable = False,
 ) -> None:
     """Find the main objects in each image, without training.
@@ -49,6 +56,7 @@ def discover(
       objlens discover photos/ --out found
       objlens discover cat.jpg --out found --method tokencut --backbone dinov2-base
     """
+    from objlens.config.backbones import normalised
     from objlens.config.load import default_params, load_settings
     from objlens.config.named import named_method
     from objlens.datasets.images import find_images
@@ -59,6 +67,7 @@ def discover(
         raise InputError(f"--min-score is {min_score:g}. Give a score from 0 to 1.")
     catalogue = load_settings(default_params()).catalogue
     settings, weights, warnings = named_method(method, backbone, catalogue)
+    weights = weights and normalised(weights, mean, std)
     photographs = find_images(paths)
     for warning in warnings:
         warn(warning)

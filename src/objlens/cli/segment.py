@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from objlens.cli.discover import BACKBONES, Photographs, SkipUnreadable, conclude, warn
+from objlens.cli.discover import BACKBONES, Mean, Photographs, SkipUnreadable, Std, conclude, warn
 
 
 def segment(
@@ -25,6 +25,8 @@ def segment(
         int | None,
         typer.Option(help="The backbone sees about this many pixels a side. The default is 448."),
     ] = None,
+    mean: Mean = None,
+    std: Std = None,
     skip_unreadable: SkipUnreadable = False,
 ) -> None:
     """Cut each image into objects and background, without training.
@@ -36,12 +38,14 @@ def segment(
       objlens segment photos/ --out segments
       objlens segment photos/ --out segments --segments 7 --crop
     """
+    from objlens.config.backbones import normalised
     from objlens.config.load import default_params, load_settings
     from objlens.config.named import named_segments
     from objlens.datasets.images import find_images
 
     catalogue = load_settings(default_params()).catalogue
     settings, weights, warnings = named_segments(segments, size, backbone, catalogue)
+    weights = normalised(weights, mean, std)
     photographs = find_images(paths)
     for warning in warnings:
         warn(warning)

@@ -5,7 +5,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import NamedTuple
 
-from objlens.config.backbones import FACTORY, HUB, Backbone
+from objlens.config.backbones import FACTORY, HUB, Backbone, split_source
 from objlens.config.errors import InputError, nearest
 from objlens.config.methods import (
     LARGEST_SIZE,
@@ -36,13 +36,14 @@ def named_backbone(
     for name, entry in catalogue.backbones.items():
         if entry.source == given and entry == Backbone(source=given, revision=entry.revision):
             return name, entry
-    if not given.startswith((*HUB, FACTORY)) and not Path(given).expanduser().exists():
+    source, keys = split_source(given)
+    if not given.startswith((*HUB, FACTORY)) and not Path(source).expanduser().exists():
         raise InputError(
             f"The backbone '{given}' is not a name in params.yaml, timm:NAME, hf:REPO, a folder or "
             f"a checkpoint file. {nearest(given, [*also, *catalogue.backbones])}"
         )
     try:
-        return given, Backbone(source=given)
+        return given, Backbone(source=source, **keys)  # type: ignore[arg-type]
     except ValueError as error:
         raise InputError(f"The backbone '{given}' cannot be read: {error}.") from None
 
