@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +62,7 @@ class TokenMaps:
         weights = chain(self.module.parameters(), self.module.buffers())
         first = next((each for each in weights if each.is_floating_point()), torch.zeros(()))
         self.device, self._dtype = first.device, first.dtype
-        self._embedding = getattr(self.module, "patch_embed", None)
+        self._embedding: Any = getattr(self.module, "patch_embed", None)
 
     @property
     def patch_size(self) -> int | None:
@@ -77,6 +77,13 @@ class TokenMaps:
         if getattr(self._embedding, "strict_img_size", False):
             return _side(getattr(self._embedding, "img_size", None))
         return _side(getattr(self.module, "image_size", None))
+
+    @property
+    def stretches(self) -> bool:
+        """Whether it is a ViT of timm's for one size, whose positions can be resized to any."""
+        plain = getattr(self.module, "dynamic_img_size", None) is False
+        learned = getattr(self.module, "rope", None) is None
+        return plain and learned and hasattr(self._embedding, "output_fmt")
 
     @property
     def normalisation(self) -> Normalisation:
@@ -101,10 +108,14 @@ class TokenMaps:
         return sorted({int(layer) % self.layers for layer in chosen} | {self.layers - 1})
 
     def __call__(self, pixels: Tensor, layers: Iterable[int] = ()) -> dict[int, Tensor | Slots]:
-        """Maps (batch, width, rows, columns) by layer, for normalised (batch, 3, side, side).
+        """Maps (batch, width, rows, columns) by layer, for normalised (batch, 3, height, width).
 
+        Pixels beyond the last whole patch are dropped, as by the convolution that cuts patches.
         Call it inside `borrowed`.
         """
+        if patch := self.patch_size:
+            height, width = (side - side % patch for side in pixels.shape[2:])
+            pixels = pixels[:, :, :height, :width]
         *inner, last = self.numbers(layers)
         tapped: dict[int, Any] = {}
         latest: Tensor | None = None  # the last map that any part gave
@@ -122,6 +133,8 @@ class TokenMaps:
                 latest = None
 
         with ExitStack() as hooks:
+            if self.stretches and tuple(pixels.shape[2:]) != tuple(self._embedding.img_size):
+                hooks.enter_context(_any_size(self.module))
             for part in self.module.modules():
                 if not isinstance(part, torch.jit.ScriptModule):
                     hooks.enter_context(part.register_forward_hook(keep_map))
@@ -168,7 +181,7 @@ class TokenMaps:
         if kind != "vit_mae":
             return module(pixel_values=pixels, **options).last_hidden_state
         # MAE hides patches, and sorts them by this noise even when it hides none.
-        patches = (pixels.shape[-1] // module.config.patch_size) ** 2
+        patches = math.prod(side // module.config.patch_size for side in pixels.shape[2:])
         order = torch.arange(patches, dtype=torch.float32, device=pixels.device)
         hidden, module.config.mask_ratio = module.config.mask_ratio, 0.0
         try:
@@ -186,7 +199,11 @@ class TokenMaps:
         return tokens
 
     def _map(self, features: Any, pixels: Tensor, where: str) -> Tensor:
-        if isinstance(features, Tensor) and features.ndim in (3, 4):
+        if isinstance(features, Tensor) and pixels.shape[2] != pixels.shape[3]:
+            found = _oblong(features, pixels, self.patch_size)
+            if found is not None and len(found) == len(pixels):
+                return found
+        elif isinstance(features, Tensor) and features.ndim in (3, 4):
             tokens, grid = flatten(features, self.name)
             side = grid[0] if grid else self._square(tokens.shape[1], pixels.shape[-1])
             turned = not grid and _is_turned(tokens.shape[1], tokens.shape[2], pixels.shape[-1])
@@ -202,6 +219,34 @@ class TokenMaps:
         side = math.isqrt(count)
         # A handful of tokens is more likely to be slots without their masks than a map.
         return side if side >= 4 and count - side**2 <= min(side + 1, MOST_PREFIX) else 0
+
+
+def _oblong(features: Tensor, pixels: Tensor, patch: int | None) -> Tensor | None:
+    """The map of an image that is not square: its grid is the image's sides over some stride."""
+    height, width = pixels.shape[2:]
+    # On a small grid several strides may fit, so the likely ones come first.
+    strides = patch or 16, 32, 14, *range(1, min(height, width) // 2 + 1)
+    for stride, whole in product(strides, (math.floor, math.ceil)):
+        grid = whole(height / stride), whole(width / stride)
+        if features.ndim == 3 and 0 <= features.shape[1] - math.prod(grid) <= MOST_PREFIX:
+            return features[:, -math.prod(grid) :].mT.unflatten(-1, grid)
+        if features.ndim == 4 and grid in (features.shape[2:], features.shape[1:3]):
+            return features if grid == features.shape[2:] else features.permute(0, 3, 1, 2)
+    return None
+
+
+@contextmanager
+def _any_size(vit: Any) -> Iterator[None]:
+    """A ViT of timm's, for a while as if it were built with `dynamic_img_size`."""
+    cutter = vit.patch_embed
+    before = cutter.strict_img_size, cutter.flatten, cutter.output_fmt
+    vit.dynamic_img_size = True
+    cutter.strict_img_size, cutter.flatten, cutter.output_fmt = False, False, "NHWC"
+    try:
+        yield
+    finally:
+        vit.dynamic_img_size = False
+        cutter.strict_img_size, cutter.flatten, cutter.output_fmt = before
 
 
 def _is_turned(count: int, width: int, size: int) -> bool:

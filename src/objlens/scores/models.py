@@ -86,8 +86,13 @@ def from_backbone(
         backbone = replace(backbone, weights="random")
     module, normalisation = build(backbone, size)
     # A model that is built for one size must be built for the size that it will get.
-    if (side := _whole_patches(size, TokenMaps(module).patch_size)) != size:
-        module, normalisation = build(backbone, side)
+    maps = TokenMaps(module)
+    built = side = _whole_patches(size, maps.patch_size)
+    if maps.stretches and backbone.weights == "pretrained" and not backbone.architecture:
+        # Its positions are then resized once, from those it has learned, whatever a score shows it.
+        built = getattr(module, "pretrained_cfg", {}).get("input_size", [side])[-1]
+    if built != size:
+        module, normalisation = build(backbone, built)
     if random and backbone.builder.startswith(FACTORY):
         _forget(module)
     return from_module(module.to(device), side, layers, normalisation, backbone.source)
