@@ -123,6 +123,8 @@ language_models:
 decoders:
   regular: {{kind: regular}}
   guided: {{kind: guided, method: heads}}
+  guided-true: {{kind: guided, method: heads, control: true-masks}}
+  dola: {{kind: dola}}
   halc: {{kind: halc, detector: {{source: detr}}, scorer: null, skip: 1}}
   woodpecker:
     {{kind: woodpecker, detector: {{source: detr}}, rewriter: {{source: t5}}, correction: cut}}
@@ -164,9 +166,11 @@ def test_describe_prints_the_decoders_reply(describe):
     (answer,) = generate(model, Regular(), [Request(image=image, prompt="Is there a dog?")], 6)
 
     for name in ("a.png", "turned.png"):
-        code, out, err = describe(name)
+        code, out, err = describe(name, "--decoder", "guided")
         assert (code, out, "cut off" in err) == (0, f"{guided.text}\n", not guided.finished)
-    words = "--decoder", "regular", "--model", "language", "--prompt", "Is there a dog?"
+    words = "--model", "language", "--prompt", "Is there a dog?"
+    (regular,) = generate(model, Regular(), [request_for("chair", image)], 6)
+    assert describe("a.png")[1] == f"{regular.text}\n" != f"{guided.text}\n"
     assert describe("a.png", *words)[:2] == (0, f"{answer.text}\n")
 
 
@@ -178,7 +182,7 @@ def test_describe_lists_what_was_changed_or_removed(describe, monkeypatch):
 
     regular, changes = said("regular")
     assert not changes and said("halc") == (regular, ["halc changed nothing"])
-    words, changes = said("dola")  # which this params.yaml lacks
+    words, changes = said("dola")
     assert words != regular and changes[0].startswith("dola changed '")
     draft = Reply("A dog. Calm.", [0], True)
     monkeypatch.setattr("objlens.decoding.regular.decode", lambda *_: [draft])

@@ -79,6 +79,7 @@ NOT_RUN = {
     "cd STUDY": "It is the shell's.",
     "git add data/my-photos.dvc": "It involves no file or code of objlens.",
     "dvc add data/my-photos": "The same.",
+    "mv .dvc/cache /scratch/$USER/dvc-cache": "The same.",
     "dvc cache dir --local /scratch/$USER/dvc-cache": "The same.",
 }
 LISTED = RUN_BY | NOT_RUN

@@ -77,6 +77,14 @@ def test_chair_does_not_count_what_was_only_thought(score):
     assert (found["chair_s"], found["reference/chair_s"]) == (50, 100)
 
 
+def test_no_kind_of_space_loses_a_mention():
+    Path("list.txt").write_text(samples.SYNONYMS)
+    spaces = [each for each in map(chr, range(0x3001)) if each.isspace()] + ["\u200b", "\ufeff"]
+    captions = ["I see a dog. It is by a car.".replace(" ", each) for each in spaces]
+    found = objlens.chair(captions, [["dog", "car"]] * len(spaces), synonyms="list.txt")
+    assert found["recall"] == 100
+
+
 def as_llava(folder, answer):
     """Its questions and merged answers, and each split's answers to the official file."""
     questions, answers, twins = [], [], {}

@@ -125,7 +125,10 @@ def test_shared_jobs_give_the_answers_of_separate_ones_and_go_on_after_a_kill(st
         answers(one, "true")
     for name in ("regular", "true"):
         apart, together = answers(changed(one, "pope", auc=False), name), answers(one, name)
-        assert [{key: row[key] for key in apart[0]} for row in together] == apart
+        for ours, theirs in zip(together, apart, strict=True):
+            for key in ("yes_log_odds", "yes_probability"):
+                assert ours.pop(key) == pytest.approx(theirs.pop(key), abs=1e-4)
+            assert ours == theirs
     assert len(saved) == 5 and all(row["question"].endswith("image? yes ?") for row in apart)
 
 

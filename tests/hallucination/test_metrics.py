@@ -12,6 +12,7 @@ from sklearn import metrics
 from objlens.datasets.hallucination.chair import read_synonyms
 from objlens.datasets.hallucination.mme import SUBTASKS
 from objlens.metrics import chair, mme, pope
+from objlens.metrics.markup import meaning
 from objlens.metrics.mentions import Vocabulary, trimmed
 from objlens.metrics.tally import percent, pooled, with_intervals
 
@@ -113,22 +114,39 @@ def test_mending_singulars_finds_the_buses_that_the_reference_misses(real_data):
 
 
 @pytest.mark.parametrize(
-    ("answer", "official", "words"),
+    ("answer", "official", "meant"),
     [
         ("Yes, there is.", True, True),
         ("No, there is none", False, False),
         ("It is not there", False, False),
         ("Yes. There is no cat.", True, True),
-        ("I notice a snowboard", True, True),
-        ("", True, True),
+        ("I see a snowboard", True, True),
         ("NO", True, False),
         ("No!", True, False),
         ("No\n", True, False),
-        ("There isn't one", True, False),
+        ("**No**", True, False),
+        ("Answer:\u00a0no", True, False),
+        ("No there is a cat", False, False),
+        ("There isn’t one", True, False),
+        ("There is no dog.", False, False),
+        ("Let me look. The answer is no.", True, False),
+        ("Yes or no? No.", False, False),
+        ("Yes, though it is not large", False, True),
+        ("There is a dog. It has no collar.", True, True),
+        ("There is a no-parking sign", True, True),
+        ("", True, None),
+        ("<think>So yes", True, None),
+        ("I cannot tell.", True, None),
+        ("I am not sure", False, None),
     ],
 )
-def test_popes_parsers(answer, official, words):
-    assert (pope.says_yes(answer), pope.says_yes(answer, "words")) == (official, words)
+def test_an_answer_as_the_reference_and_as_a_person_read_it(answer, official, meant):
+    assert (pope.says_yes(answer), meaning(answer)) == (official, meant)
+
+
+def test_an_answer_that_says_nothing_is_wrong_and_is_no_yes():
+    found = pooled(pope.counts([("", True), ("", False), ("Yes", True)])[None], pope.formula)
+    assert [*found.values()] == pytest.approx([100 / 3, 100, 50, 200 / 3, 100 / 3, 200 / 3])
 
 
 @pytest.mark.parametrize("share", [0, 0.3, 1])
@@ -148,7 +166,7 @@ def test_mme_gives_the_worked_score():
     answers = {
         "existence": [("Yes, it is", "No."), (" yes", "NO")],  # 100 + 100
         "count": [("Yes", "No"), ("Yes", "Yes"), ("No", "Yes")],  # 3 of 6, and 1 of 3
-        "position": [("It is, yes", "Not so")],  # only four letters count: 50 + 0
+        "position": [("It is, yes", "Not so")],  # the reference reads four letters: 50 + 0
         "color": [("", "Maybe")],  # neither is yes or no
     }
     counts = [
@@ -156,9 +174,12 @@ def test_mme_gives_the_worked_score():
         for subtask, images in answers.items()
         for first, second in images
     ]
-    assert pooled(np.array(counts), partial(mme.formula, SUBTASKS)) == pytest.approx(
-        {"existence": 200, "count": 250 / 3, "position": 50, "color": 0, "total": 1000 / 3}
+    ours, theirs = (
+        pooled(c, partial(mme.formula, SUBTASKS)) for c in np.hsplit(np.array(counts), 2)
     )
+    worked = {"existence": 200, "count": 250 / 3, "position": 50, "color": 0, "total": 1000 / 3}
+    assert theirs == pytest.approx(worked)
+    assert ours == pytest.approx(worked | {"position": 200, "total": 1450 / 3})
 
 
 def share(sums):

@@ -121,16 +121,19 @@ def test_cocos_files_give_crowds_empty_images_and_what_people_wrote(place):
     arguments = [root / place if each == "objects.json" else each for each in CHAIR]
     assert score(*arguments, given=CAPTIONS)["chair_i"] == 25
     (root / "annotations/captions_val2014.json").unlink()
-    found = score(*arguments)
-    assert found["chair_i"] == 50 and "No human captions" in found["stderr"]
+    with pytest.raises(InputError, match="No human captions"):
+        score(*arguments)
+    assert score(*arguments, "--objects-only")["chair_i"] == 50
 
 
 def test_images_without_human_captions_are_named_whatever_the_files_are_called():
     folder = samples.coco(Path("coco")) / "annotations"
     (folder / "instances_val2014.json").rename("objects.json")
-    assert "for 3 of the 3 images" in score(*CHAIR, given=CAPTIONS)["stderr"]
+    with pytest.raises(InputError, match="for 3 of the 3 images"):
+        score(*CHAIR, given=CAPTIONS)
     write_json(Path("some.json"), {"annotations": [{"image_id": 2, "caption": "A view."}]})
-    assert "too high: 1, 8." in score(*CHAIR, "--objects", "some.json")["stderr"]
+    with pytest.raises(InputError, match="too high: 1, 8"):
+        score(*CHAIR, "--objects", "some.json")
     assert not score(*CHAIR, "--objects", folder / "captions_val2014.json")["stderr"]
 
 
@@ -207,9 +210,7 @@ def test_nothing_mentioned_and_no_yes_divide_by_no_zero():
 
 def test_popes_options():
     found = score(*POPE, "--given-only", given={1: "Yes", 2: "NO"})
-    assert (found["accuracy"], found["unclear"], found["missing"]) == (50, 50, 4)
-    assert "--parser words" in found["stderr"]
-    assert score(*POPE, "--given-only", "--parser", "words")["accuracy"] == 100
+    assert (found["accuracy"], found["reference"]["accuracy"], found["missing"]) == (100, 50, 4)
     both = [{"id": 1, "answer": "yes", "pred": "no"}]
     assert score(*POPE, "--given-only", "--key", "pred", given=both)["accuracy"] == 0
 

@@ -148,7 +148,6 @@ def test_mme_is_left_out_until_there_is_a_copy_and_other_studies_need_no_model()
     [
         (changed(PAPER, "chair", images=100), "CHAIR, the number of images is 100, not 500"),
         (changed(PAPER, "chair", fix=("singulars",)), "CHAIR, .* is 'singulars', not none"),
-        (changed(PAPER, strip_markup=True), "Markdown are taken out"),
         (changed(PAPER, language_models=("SmolVLM",)), "not one of the paper's models"),
         (replace(PAPER, decoders=PAPER.decoders | {"guided": Guided()}), "from dinov2-small"),
         (replace(PAPER, decoders=PAPER.decoders | {"vcd": Vcd(alpha=2)}), "alpha is 2"),
@@ -250,7 +249,7 @@ def test_mme_scores_each_subtask(study, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "metric", "best"), [("pope", "accuracy", 100), ("mme", "total", 800)]
 )
-def test_a_table_says_when_replies_have_markup_and_can_score_both_ways(
+def test_replies_are_read_as_by_a_person_and_the_reference_leads_only_in_the_paper(
     study, monkeypatch, name, metric, best
 ):
     def marked(model, decoder, requests, max_new_tokens):
@@ -264,11 +263,24 @@ def test_a_table_says_when_replies_have_markup_and_can_score_both_ways(
     generate = replies.generate
     monkeypatch.setattr(replies, "generate", marked)
     plain = changed(study, decoders=("regular",), shards=1)
-    written, path = item(plain, name)
-    assert "replies have a reasoning block or Markdown" in (path / "item.md").read_text()
-    table = item(changed(plain, strip_markup=True), name)[0]
-    assert (table[metric] == best).all() and (written[metric] <= best / 2).all()
-    assert table[f"{metric}_as_written"].tolist() == written[metric].tolist()
+    table = item(plain, name)[0]
+    assert (table[metric] == best).all() and (table[f"{metric}_reference"] <= best / 2).all()
+    assert name == "mme" or table["auc"].notna().all()
+    drawing = getattr(hallucination, name)(replace(plain, name="paper"))
+    papers = pd.read_csv(made(drawing.artifact(name))[0] / "item.csv")
+    assert papers[metric].tolist() == table[f"{metric}_reference"].tolist()
+    assert (papers[f"{metric}_as_read"] == best).all()
+    assert next(contests(PAPER)).measures[0].metric == "reference/chair_s"
+
+
+@pytest.mark.parametrize("written", ["strip_markup: true", "pope: {parser: words}"])
+def test_a_removed_reading_stops_only_the_targets_that_use_it(written):
+    text = default_params().read_text()
+    Path("old.yaml").write_text(f"{text}  old: {{extends: paper, hallucination: {{{written}}}}}\n")
+    old = load_settings(Path("old.yaml")).study("old")
+    assert published(old, "table13")
+    with pytest.raises(InputError, match=rf"line {text.count(chr(10)) + 1}, .*Delete this key"):
+        published(old, "object_dino/pope")
 
 
 def test_tables_name_the_photographs_that_were_skipped(study):

@@ -82,6 +82,14 @@ def test_an_installed_objlens_makes_a_folder_whose_workflow_writes_a_report(whee
     assert "1 boxes (sprites-tiny-object-dino)" in run("objlens", "status")
 
 
+def test_git_leaves_weights_out_of_a_study(tmp_path):
+    CliRunner().invoke(app, ["init", str(tmp_path)], catch_exceptions=False)
+    wanted = ["model.py", "data/manifests/weights/a.json"]
+    weights = [f"runs/last.{end}" for end in ("pth", "pt", "ckpt", "safetensors", "bin", "pth.tar")]
+    command = ["git", "check-ignore", *wanted, *weights]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True).split() == weights
+
+
 def test_init_overwrites_nothing(tmp_path):
     (tmp_path / "params.yaml").write_text("mine")
     with pytest.raises(InputError, match=r"already has params\.yaml"):

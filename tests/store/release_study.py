@@ -117,7 +117,6 @@ studies:
       language_models: [tiny]
       decoders: [regular, dola, guided-true, guided-shuffled, halc, woodpecker]
       shards: 1
-      strip_markup: true
       chair: {dataset: outlined, images: 1, max_new_tokens: 4}
       pope: {dataset: outlined, build: {per_image: 1}, images: 2, max_new_tokens: 1, auc: true}
   short:

@@ -172,7 +172,7 @@ def test_a_result_from_before_an_earlier_fix_is_not_adopted_with_a_later_change(
     upgrade(FIT)
     remake(planned("head", "-A-"), b"after the fix")
     upgrade(IMAGES)
-    for command in (["adopt"], ["prune", "--delete"], ["adopt"]):
+    for command in (["adopt"], ["prune", "--delete", "--yes"], ["adopt"]):
         objlens(*command)
         assert list(why()) == ["sprites-B-T1-seed0"]
     assert planned("head", "-A-").path.read_bytes() == b"after the fix"
@@ -217,7 +217,7 @@ def test_pruning_keeps_the_only_record_of_a_deleted_folder(toy, upgrade, upgrade
     shutil.rmtree("results/store/features")
     upgrade(IMAGES if upgraded_first else "objlens.report.forms")
     for _ in range(2):
-        objlens("prune", "--delete")
+        objlens("prune", "--delete", "--yes")
     upgrade(IMAGES)
     objlens("adopt")
     assert to_do() == DRAWINGS
@@ -252,7 +252,7 @@ def test_recipes_outlive_an_upgrade_a_prune_and_their_weights_move(toy, upgrade)
         make(artifact, again=True)
     upgrade(IMAGES)
     objlens("adopt")
-    objlens("prune", "--delete")
+    objlens("prune", "--delete", "--yes")
     shutil.move("data/t5", "data/moved")
     toy.set("text_models.t5.source", "data/moved")
 
@@ -289,7 +289,7 @@ def test_an_unfinished_run_keeps_its_checkpoint_and_then_says_so(toy, upgrade):
     write_start(planned("head", "-A-"))
     planned("head", "-A-").checkpoint.write_text("half way")
     upgrade(FIT)
-    objlens("prune", "--delete")
+    objlens("prune", "--delete", "--yes")
     assert "1 head checkpoint" in objlens("adopt", "--reason", "the same steps")
     head = planned("head", "-A-")
     assert head.checkpoint.read_text() == "half way" and not head.path.exists()
@@ -319,18 +319,39 @@ def test_prune_lists_first_and_deletes_only_what_no_study_needs(toy):
     assert listed == {path for each in unused for path in (each.path, each.record)}
     assert everything() == before
 
-    objlens("prune", "--delete")
+    objlens("prune", "--delete", "--yes")
     assert {path for path in before - everything() if path.parent not in listed} == listed
     assert features.path.exists() and all(path.exists() for path in mine)
     assert Path(BOXES).exists() and not Path(TABLE).exists()
 
 
+def test_prune_says_the_cost_and_asks_first(toy):
+    head = planned("head", "-B-")
+    head.record.write_text(json.dumps(json.loads(head.record.read_text()) | {"seconds": 5 * 3600}))
+    toy.set("studies.toy.vqa.models", ["A"])
+    before = {*Path("results").rglob("*")}
+    with pytest.raises(InputError, match=r"no terminal to ask\. Add --yes"):
+        objlens("prune", "--delete")
+
+    def answer(word):
+        keys, terminal = os.openpty()
+        os.write(keys, f"{word}\n".encode())
+        command = [Path(sys.executable).with_name("objlens"), "prune", "--delete"]
+        with os.fdopen(keys), os.fdopen(terminal) as stdin:
+            return subprocess.run(command, stdin=stdin, capture_output=True, text=True)
+
+    said = answer("")
+    assert str(head.path) in said.stdout and "took 5 hours to make (head 5 hours" in said.stderr
+    assert said.returncode and {*Path("results").rglob("*")} == before
+    assert not answer("y").returncode and not head.path.exists()
+
+
 def test_prune_spares_what_an_upgrade_outdated_until_it_is_adopted(toy, upgrade):
     count = len(toy.stored())
     upgrade(IMAGES)
-    assert "could keep" in objlens("prune", "--delete")
+    assert "could keep" in objlens("prune", "--delete", "--yes")
     objlens("adopt")
-    objlens("prune", "--delete")
+    objlens("prune", "--delete", "--yes")
     assert to_do() == DRAWINGS and len(toy.stored()) == count - sum(DRAWINGS.values())
 
 
@@ -343,7 +364,7 @@ def test_prune_deletes_nothing_while_in_doubt(toy, doubt):
         toy.set("studies.other", {"extends": "toy", "discovery": {"pairs": {"gone": []}}})
     before = everything()
     with pytest.raises(InputError, match=f"nothing was pruned.*{doubt}"):
-        objlens("prune", "--delete")
+        objlens("prune", "--delete", "--yes")
     assert everything() == before
 
 
@@ -362,7 +383,7 @@ def test_a_running_job_is_shown_and_stops_prune_and_adopt(toy):
     with subprocess.Popen([sys.executable, "-c", HOLD, path], stdin=pipe, stdout=pipe) as job:
         job.stdout.readline()
         assert f"Running:\n  {path}" in objlens("status")
-        for command in (["adopt"], ["prune", "--delete"]):
+        for command in (["adopt"], ["prune", "--delete", "--yes"]):
             with pytest.raises(InputError, match="jobs are running"):
                 objlens(*command)
         job.communicate(b"\n")

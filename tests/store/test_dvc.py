@@ -7,7 +7,10 @@ from pathlib import Path
 import pytest
 from store.study import BOXES, FIGURE, NUMBERS
 
+from objlens.engine.job.__main__ import make
 from objlens.engine.targets import Plan
+from objlens.store import unrecorded
+from objlens.store.atomic import write_text
 
 pytestmark = pytest.mark.workflow
 
@@ -84,6 +87,35 @@ def test_results_travel_to_a_clone_and_back_in_time(toy, monkeypatch):
     shutil.rmtree(Plan().target(FIGURE).path)
     assert toy.made("snakemake") == {"draw/figure2": 1, "publish/toy/figure2": 1}
     assert Path(FIGURE).read_bytes() == figure
+
+
+def test_an_experiment_loses_nothing_that_dvc_has_not_recorded(toy):
+    """Its forced checkout deletes all that `dvc.lock` does not list."""
+
+    def held():
+        files = (file for file in Path("results").rglob("*") if file.is_file())
+        return {file: file.read_bytes() for file in files}
+
+    toy.run("git", "init", "--quiet")
+    commit(toy)
+    shutil.rmtree(unrecorded.folder())  # as an earlier release left the study
+    toy.run("snakemake", "--dry-run")
+    before = held()
+    toy.run("dvc", "exp", "run", "--set-param", "studies.toy.vqa.steps=-1", fails=True)
+    assert held() == before
+    toy.set("studies.toy.vqa.steps", 10)
+    assert not toy.made("dvc", "repro")
+    assert all(file.stat().st_nlink == 1 for file in held())
+    commit(toy)
+
+    toy.set("studies.other", {"extends": "toy", "methods": {"centred-box": {"share": 0.45}}})
+    plan = Plan()
+    for job in plan.to_make(["results/other/object_dino/corloc.csv"]):
+        make(job)  # as by a run that is then killed
+    write_text(Path("results/other/page.html"), "as a command writes its result")
+    before = held()
+    assert not toy.made("dvc", "exp", "run")
+    assert held().items() >= before.items()
 
 
 def test_a_lock_file_from_before_the_metrics_still_checks_out(toy):

@@ -70,13 +70,13 @@ def test_a_move_that_fills_the_disk_loses_nothing_and_goes_on_later(disk, monkey
     assert len(copied) == 4 and held(*disk.glob("[!.]*")) == FILES
 
 
-def test_a_link_inside_is_named_under_dvc_and_its_files_move_too(disk, monkeypatch, capsys):
+def test_a_link_inside_is_refused_under_dvc_unless_its_files_move(disk, monkeypatch):
     Path("results/store").symlink_to(Path("results/store").rename(disk.parent / "old"))
-    place.settle(None)
-    assert not capsys.readouterr().err
+    place.attach(None)
     monkeypatch.setenv("DVC_ROOT", ".")
-    place.settle(None)
-    assert "DVC versions nothing in results/store," in capsys.readouterr().err
+    with pytest.raises(InputError, match="DVC would version nothing in results/store,"):
+        place.attach(None)
+    place.attach(str(disk))
     place.settle(str(disk))
     assert held(*disk.glob("[!.]*")) == FILES and not Path("results/store").is_symlink()
 

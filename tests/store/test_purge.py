@@ -1,4 +1,4 @@
-"""A study whose hub cache is purged, against a hub on loopback whose `main` moves on."""
+"""Pins, and a hub cache that is purged, against a hub on loopback whose `main` moves on."""
 
 import hashlib
 import json
@@ -14,6 +14,8 @@ import torch
 from safetensors.torch import save
 from store.study import TABLE
 
+from objlens.config.errors import InputError
+from objlens.engine.job.record import write_record
 from objlens.engine.targets import Plan
 
 pytestmark = pytest.mark.workflow
@@ -101,3 +103,44 @@ def test_the_same_command_finishes_a_study_with_the_weights_that_it_began_with(
     assert "cache has lost" in toy.run("snakemake", TABLE)
     assert features.path.read_bytes() == first and Path(TABLE).exists()
     assert [each.name for each in tmp_path.glob("hub/*/snapshots/*")] == [FIRST]
+
+
+def test_a_first_run_pins_the_weights_and_another_laboratory_gets_them(
+    toy, hub, tmp_path, monkeypatch
+):
+    toy.set("backbones.tiny", {"source": "hf:lab/tiny"})
+    toy.set("studies.toy.vqa.models", ["A"])
+    with monkeypatch.context() as patch:
+        patch.setenv("HF_HUB_OFFLINE", "1")
+        toy.run("snakemake", "--dry-run", TABLE)
+    assert not Path("data/manifests/weights").exists()
+    assert "pinned hf:lab/tiny" in toy.run("snakemake", TABLE, "--until", "fetch_weights")
+    features = Plan().to_make([TABLE])[0]
+    assert features.settings["backbone"]["revision"] == FIRST
+
+    for own in ("data/weights", tmp_path / "hub"):
+        shutil.rmtree(own)
+    hub.main = LATER
+    receipt, same, *_ = Plan().to_make([TABLE])
+    toy.run(*JOB, receipt.path)
+    assert same.path == features.path and same.arguments["backbone"].value.revision == FIRST
+    assert [each.name for each in tmp_path.glob("hub/*/snapshots/*")] == [FIRST]
+
+
+def test_results_from_before_the_pin_are_kept_for_their_own_commit_alone(toy):
+    toy.set("backbones.tiny", {"source": "hf:lab/tiny"})
+    receipt, features, *_ = Plan().to_make([TABLE])
+    receipt.path.write_text(json.dumps({"source": "hf:lab/tiny", "commit": FIRST}))
+    write_record(features, 1)
+    receipt.path.unlink()  # as in a clone
+
+    plan = Plan()
+    plan.pin([TABLE], lambda _: pytest.fail("The record names the commit."))
+    receipt, same, *_ = plan.to_make([TABLE])
+    assert same.path == features.path and receipt.arguments["backbone"].revision == FIRST
+    (pin,) = Path("data/manifests/weights").iterdir()
+    pin.write_text(pin.read_text().replace(FIRST, LATER, 1))
+    assert Plan().to_make([TABLE])[1].path != features.path
+    pin.write_text(f"<<<<<<< HEAD\n{pin.read_text()}")
+    with pytest.raises(InputError, match="names no commit"):
+        Plan().target(TABLE)

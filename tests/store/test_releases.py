@@ -52,6 +52,10 @@ def about(request, tmp_path_factory):
         for name in ("fetch", "remote_size"):
             patch.setattr(download, name, lambda *_: pytest.fail("The download has moved."))
         versions.identity.cache_clear()
+        if "newer" in found["shrunk"]:  # its scores were of a copy of the replies, without markup
+            for job in pending(Plan().target("results/newer/measurements.csv")):
+                if job.step in ("chair", "pope"):
+                    make(job)
         yield found
     versions.identity.cache_clear()
 
@@ -137,6 +141,9 @@ def test_a_study_opens_whole_and_only_draws_again_with_the_same_numbers(about):
         drawn = plan.target(target).path / f"item{Path(target).suffix}"
         if target.endswith(".csv"):
             old, new = pd.read_csv(target), pd.read_csv(drawn)
+            if target.startswith("results/newer/") and "newer" in about["shrunk"]:
+                old, new = (x.query("task != 'hallucination'").reset_index() for x in (old, new))
+                del old["index"]
             if "method" in old:
                 old = old[old["method"] != "feature-cut"].reset_index(drop=True)
             pd.testing.assert_frame_equal(new[old.columns], old, check_dtype=False)

@@ -17,8 +17,8 @@ WHY = "The loss left out the last answer."
 @pytest.fixture
 def correct(monkeypatch):
     def correct(unit):
-        for module in (versions, upgrades):
-            monkeypatch.setattr(module, "corrections", lambda: {unit: [WHY]})
+        both = versions.corrections() | {unit: [WHY]}
+        monkeypatch.setattr(versions, "corrections", lambda: both)
         forget()
 
     yield correct
@@ -34,11 +34,13 @@ def test_a_correction_is_announced_never_adopted_and_outlives_pruning(toy, corre
     assert WHY in objlens("status") and "could keep" not in objlens("status")
 
     assert "Nothing to keep" in objlens("adopt", "--older")
-    assert "Spared 4 results until their corrected versions exist" in objlens("prune", "--delete")
+    assert "Spared 4 results until their corrected versions exist" in objlens(
+        "prune", "--delete", "--yes"
+    )
     assert all(path.exists() for path in old) and to_do()["head"] == 2
     for step in ("head", "accuracy"):
         remake(planned(step, "-A-"), b"corrected")
-    objlens("prune", "--delete")
+    objlens("prune", "--delete", "--yes")
     assert [path.exists() for path in old] == [False, True]
 
 
@@ -56,7 +58,7 @@ def test_shipped_code_is_free_to_change_and_snakemake_says_what_it_corrects(toy)
     toy.run("python", "-m", "objlens.engine.ship")
     assert "0 to do" in toy.objlens("status")
 
-    toy.edit("engine/corrections.yaml", "\n{}", f"\nsteps.head: [{WHY}]")
+    toy.edit("engine/corrections.yaml", "", f"steps.head: [{WHY}]\n")
     said = toy.run("snakemake", "--dry-run")
     assert 0 <= said.find(WHY) < said.find("Job stats")
 

@@ -6,8 +6,9 @@ import os
 import shlex
 import sys
 import time
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import snakemake.jobs
@@ -21,12 +22,17 @@ from objlens.engine.cluster import read_cluster
 from objlens.engine.published import FORMS, any_target_pattern, stem_pattern
 from objlens.engine.targets import Plan
 from objlens.engine.job import gpus, refetch
-from objlens.store import locks, place
+from objlens.store import locks, place, unrecorded
 from objlens.store.atomic import write_if_allowed
 from objlens.engine.terminal import calm
 
 # Planning makes millions of objects and little garbage. Searching them took a seventh of its time.
 gc.set_threshold(100_000)
+
+# First of all, so that no fault in the settings can stop it.
+if workflow.is_main_process:
+    with suppress(OSError):  # the study is read-only
+        unrecorded.settle()
 
 with exit_on_bad_input():
     if config:
@@ -222,6 +228,10 @@ def resources_of(step):
     }
 
 
+def is_real_run():
+    return workflow.is_main_process and workflow.execution_settings and not workflow.dryrun
+
+
 @cache
 def announce_corrections():
     """While the jobs are being listed, so that a dry run says it too."""
@@ -235,8 +245,10 @@ def source_of(suffix):
 
     @exit_on_bad_input()
     def inputs(wildcards):
-        announce_corrections()
         target = f"results/{wildcards.stem}{suffix}"
+        if is_real_run() and not read_only:
+            plan.pin([target], partial(refetch.first, target))
+        announce_corrections()
         source = ancient(str(plan.target(target).path))
         return [source, str(NOW)] if plan.stale(target) else [source]
 

@@ -3,7 +3,7 @@
 
 PROMPTS = ["chair_sample", "pope_prompts", "mme_prompts"]
 MAPS = ["object_maps", "true_maps", "shuffled_maps"]
-REPLIES = ["replies", "decoder_answers", "stripped_replies"]
+REPLIES = ["replies", "decoder_answers"]
 
 
 rule fetch_generator:
@@ -191,18 +191,6 @@ rule time_decoder:
     threads: threads_of("latency")
     resources:
         **resources_of("latency"),
-    shell:
-        RUN
-
-
-rule strip_markup:
-    input:
-        inputs_of("stripped_replies", replies=REPLIES),
-    output:
-        stored("stripped_replies"),
-    log:
-        log_of("stripped_replies"),
-    localrule: True
     shell:
         RUN
 

@@ -5,7 +5,7 @@ import subprocess
 
 
 def refresh_copies():
-    if workflow.execution_settings is None or workflow.dryrun:
+    if not is_real_run():
         return
     if plan.started:  # the settings and code may have changed since they were read
         subprocess.run([sys.executable, "-m", "objlens.engine.job.refresh"])
@@ -15,6 +15,14 @@ def refresh_copies():
             copies.refresh(plan)
         except (InputError, OSError) as error:
             print(f"objlens: {error}", file=sys.stderr)
+    dag = workflow.dag
+    if (
+        "DVC_ROOT" in os.environ
+        and dag is not None
+        and dag.targetjobs
+        and not any(dag.needrun_jobs())
+    ):
+        unrecorded.forget()
 
 
 if workflow.is_main_process:

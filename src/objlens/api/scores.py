@@ -1,7 +1,7 @@
 """The metrics, on values in memory. Scores are percentages."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence, Sized
+from collections.abc import Iterable, Sequence, Sized
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,7 @@ from objlens.metrics import chair as captioning
 from objlens.metrics import pope as polling
 from objlens.metrics import segmentation
 from objlens.metrics.corloc import hits
-from objlens.metrics.markup import stripped
-from objlens.metrics.mentions import Vocabulary
-from objlens.metrics.tally import pooled
+from objlens.metrics.tally import both_ways, pooled
 
 
 def corloc(boxes: Sequence[ArrayLike | None], truths: Sequence[ArrayLike]) -> float:
@@ -90,54 +88,35 @@ def mask_scores(truth: Any, predicted: Any, *, classes: Any = None) -> dict[str,
 def chair(
     captions: Sequence[str], objects: Sequence[Iterable[str]], *, synonyms: str | os.PathLike[str]
 ) -> dict[str, float]:
-    """`chair_s`, `chair_i`, `recall` and `length` in words, as the reference scorer counts them.
+    """`chair_s`, `chair_i`, `recall` and `length` in words, without reasoning and Markdown.
 
-    Reasoning blocks and Markdown are taken out first. If a caption has any, each score is also
-    given for the captions as written, as `reference/NAME`.
+    The reference scorer's, of the captions as written, stand beside them as `reference/NAME`.
 
     Args:
         objects: The classes in each caption's image.
         synonyms: A file with a class and its other names on each line.
     """
     _paired(captions, objects)
-    vocabulary, classes = Vocabulary(read_synonyms(Path(synonyms))), [*map(list, objects)]
-
-    def score(texts: Iterable[str]) -> dict[str, float]:
-        judged = (
-            captioning.judge(text, {"objects": names, "captions": ()}, vocabulary)
-            for text, names in zip(texts, classes, strict=True)
-        )
-        return pooled(captioning.counts(judged), captioning.formula)
-
-    return _both_ways(captions, score)
+    known = ({"objects": [*names], "captions": []} for names in objects)
+    pairs = [*zip(captions, known, strict=True)]
+    judged = captioning.judge_both_ways(pairs, read_synonyms(Path(synonyms)))
+    return pooled(np.hstack([*map(captioning.counts, judged)]), both_ways(captioning.formula))
 
 
 def pope(answers: Sequence[str], labels: Sequence[bool | str]) -> dict[str, float]:
-    """`accuracy`, `precision`, `recall`, `f1`, `yes_ratio` and `unclear`, by the official parser.
+    """`accuracy`, `precision`, `recall`, `f1`, `yes_ratio` and `unclear`, as a person reads them.
 
-    A label is a boolean, "yes" or "no". Reasoning blocks and Markdown are taken out first. If an
-    answer has any, each score is also given for the answers as written, as `reference/NAME`.
+    The reference scorer's stand beside them as `reference/NAME`. A label is a boolean, "yes" or
+    "no".
     """
     _paired(answers, labels)
     meanings = {"yes": True, "true": True, "no": False, "false": False}
     words = [str(label).strip().lower() for label in labels]
     if strange := set(words) - set(meanings):
         raise InputError(f"A label is a boolean, 'yes' or 'no', not {min(strange)!r}.")
-
-    def score(texts: Iterable[str]) -> dict[str, float]:
-        counts = polling.counts(zip(texts, (meanings[word] for word in words), strict=True))
-        return pooled(counts[None], polling.formula)
-
-    return _both_ways(answers, score)
-
-
-def _both_ways(
-    replies: Sequence[str], score: Callable[[Iterable[str]], dict[str, float]]
-) -> dict[str, float]:
-    said = [stripped(reply) for reply in replies]
-    if said == list(replies):
-        return score(said)
-    return score(said) | {f"reference/{name}": value for name, value in score(replies).items()}
+    pairs = [*zip(answers, map(meanings.__getitem__, words), strict=True)]
+    counts = np.hstack([polling.counts(pairs, reference) for reference in (False, True)])
+    return pooled(counts[None], both_ways(polling.formula))
 
 
 def _paired(ours: Sized, truths: Sized) -> None:

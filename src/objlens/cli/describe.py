@@ -21,7 +21,7 @@ def describe(
     prompt: Annotated[
         str | None, typer.Option(help="A question or an instruction. By default, for a caption.")
     ] = None,
-    decoder: Annotated[str, typer.Option(help="One of the decoders in params.yaml.")] = "guided",
+    decoder: Annotated[str, typer.Option(help="One of the decoders in params.yaml.")] = "regular",
     model: Annotated[
         str, typer.Option(help="One of the language_models in params.yaml, hf:REPO or a folder.")
     ] = "SmolVLM",
@@ -37,7 +37,7 @@ def describe(
     \b
     Examples:
       objlens describe kitchen.jpg
-      objlens describe kitchen.jpg --prompt "Is there a cat?" --decoder regular
+      objlens describe kitchen.jpg --prompt "Is there a cat?" --decoder guided
       objlens describe kitchen.jpg --decoder woodpecker
     """
     from objlens.config.load import default_params, load_settings

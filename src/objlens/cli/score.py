@@ -2,17 +2,17 @@
 
 import json
 import sys
-from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
+from operator import ne
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, cast
 
 import typer
 
 from objlens.cli.score_masks import masks
 from objlens.config.errors import InputError
-from objlens.config.hallucination import ChairFix, PopeParser
+from objlens.config.hallucination import ChairFix
 
 app = typer.Typer(
     help="Score results, from objlens or from elsewhere.\n\n\b\n"
@@ -29,11 +29,6 @@ Key = Annotated[
 class Fix(StrEnum):
     SINGULARS = "singulars"
     SYNONYMS = "synonyms"
-
-
-class Parser(StrEnum):
-    OFFICIAL = "official"
-    WORDS = "words"
 
 
 @app.command()
@@ -113,11 +108,15 @@ def chair(
     details: Annotated[
         Path | None, typer.Option(help="Write each caption's objects here, as JSON Lines.")
     ] = None,
+    objects_only: Annotated[
+        bool, typer.Option("--objects-only", help="Accept a COCO file without human captions.")
+    ] = False,
 ) -> None:
     """The percentage of captions (chair_s) and of mentions (chair_i) with an object not there.
 
     As in the reference scorer, what COCO's human captions mention is true as well. They are read
-    from beside the instances file.
+    from beside the instances file. Reasoning and Markdown are taken out of the captions;
+    `reference` has the scores that the reference scorer gives.
 
     \b
     Example:
@@ -133,19 +132,15 @@ def chair(
     inputs = [captions, *files, *filter(None, [synonyms])]
     if details and (details.is_dir() or details.resolve() in map(Path.resolve, inputs)):
         raise InputError(f"--details would overwrite {details}. Give the name of a new file.")
-    truth = read_truth(files, given)
+    truth = read_truth(files, given, objects_only)
     classes = read_synonyms(synonyms or _official(SYNONYMS, "CHAIR's synonyms.txt", "--synonyms"))
 
-    from objlens.metrics.chair import Judged, counts, formula, judge
-    from objlens.metrics.markup import stripped
-    from objlens.metrics.mentions import Vocabulary
+    from objlens.metrics.chair import counts, formula, judge_both_ways
     from objlens.metrics.tally import pooled
 
     fixes = sorted({cast(ChairFix, each.value) for each in fix or ()})
-    vocabulary = Vocabulary(classes, fixes)
-    written = {image: judge(text, truth[image], vocabulary, trim) for image, text in given.items()}
-    marked = {image: said for image, text in given.items() if (said := stripped(text)) != text}
-    judged = written | {k: judge(text, truth[k], vocabulary, trim) for k, text in marked.items()}
+    pairs = [(text, truth[image]) for image, text in given.items()]
+    judged, written = judge_both_ways(pairs, classes, fixes, trim)
     if details:
         rows = (
             {
@@ -155,33 +150,26 @@ def chair(
                 "hallucinated": [mention.name for mention in each.false],
                 "objects": sorted(each.truth),
             }
-            for image, each in judged.items()
+            for image, each in zip(given, judged, strict=True)
         )
         write_text(details, "".join(f"{json.dumps(row)}\n" for row in rows))
 
     totals = {
         "captions": len(judged),
-        "hallucinated_captions": sum(bool(each.false) for each in judged.values()),
-        "mentions": sum(len(each.mentions) for each in judged.values()),
-        "hallucinated_mentions": sum(len(each.false) for each in judged.values()),
+        "hallucinated_captions": sum(bool(each.false) for each in judged),
+        "mentions": sum(len(each.mentions) for each in judged),
+        "hallucinated_mentions": sum(len(each.false) for each in judged),
         "human_captions": sum(len(truth[image]["captions"]) for image in given),
     }
     if missing := [image for image in truth if image not in given]:
         _say(f"{len(missing)} of {len(truth)} images have no caption: {some(missing)}.")
     if not totals["mentions"]:
         _say("No caption mentions a listed object, so chair_i is given as 0.")
-    scores = pooled(counts(judged.values()), formula)
+    scores = pooled(counts(judged), formula)
     result = scores | totals | {"missing": len(missing), "trim": trim, "fix": fixes}
-    if marked:
-
-        def named(each: Judged) -> list[str]:
-            return [mention.name for mention in each.mentions]
-
-        otherwise = sum(named(judged[image]) != named(written[image]) for image in marked)
-        reference = pooled(counts(written.values()), formula)
-        result |= {"read_otherwise": otherwise, "reference": reference}
-        _say_marked(len(marked), otherwise, "captions")
-    print(json.dumps(result))
+    named = [[[each.name for each in c.mentions] for c in way] for way in (judged, written)]
+    otherwise = _otherwise(sum(map(ne, *named)), "captions")
+    print(json.dumps(result | otherwise | {"reference": pooled(counts(written), formula)}))
 
 
 @app.command()
@@ -192,9 +180,6 @@ def pope(
     answers: Annotated[
         Path, typer.Option(help="JSON or JSON Lines, with question_id and answer or the like.")
     ],
-    parser: Annotated[
-        Parser, typer.Option(help='official takes "NO" and "There isn\'t" for yes; words does not.')
-    ] = Parser.OFFICIAL,
     key: Key = None,
     given_only: Annotated[
         bool, typer.Option("--given-only", help="Score only the questions that have an answer.")
@@ -209,8 +194,8 @@ def pope(
 ) -> None:
     """Accuracy, precision, recall, F1 and the share of yes, on one split of POPE or on all three.
 
-    Reasoning blocks and Markdown are taken out of the answers. If any has them, the scores that the
-    answers get as written are given too.
+    Answers are read as a person would read them, and one that says neither yes nor no is wrong.
+    `reference` has the scores that the reference scorer gives.
 
     \b
     Example:
@@ -219,8 +204,8 @@ def pope(
     from objlens.datasets.hallucination.outputs import read_answers
     from objlens.datasets.hallucination.pope import read_questions
     from objlens.datasets.records import some
-    from objlens.metrics.markup import stripped
-    from objlens.metrics.pope import read_otherwise, split_scores
+    from objlens.metrics.markup import meaning
+    from objlens.metrics.pope import says_yes, split_scores
 
     asked = read_questions(questions, partial(_pope_labels, questions=questions, folder=labels))
     given, by_order = read_answers(answers, asked, key)
@@ -230,30 +215,21 @@ def pope(
             f"{answers} lacks {len(missing)} of the {len(asked)} answers: {some(missing)}. "
             "Add them, or pass --given-only."
         )
-    rule = cast(PopeParser, parser.value)
-
-    def scored(read: Callable[[str], str]) -> dict[str, Any]:
-        rows = ((asked[each].split, read(text), asked[each].label) for each, text in given.items())
-        return split_scores(rows, rule)
-
-    scores = scored(stripped)
+    rows = [(asked[each].split, text, asked[each].label) for each, text in given.items()]
+    scores = split_scores(rows, reference=False)
     if "mean" in scores:
         _say("The first scores pool every answer. Papers give those under `splits`, or `mean`.")
     if by_order:
         _say("The answers have no ids, so they are paired with the questions by their order.")
     if scores["unclear"]:
-        hint = " Compare with --parser words." if parser is Parser.OFFICIAL else ""
-        _say(f"{scores['unclear']:.1f}% of the answers count as yes without saying so.{hint}")
+        _say(f"{scores['unclear']:.1f}% of the answers say neither yes nor no, and are wrong.")
     if scores["accuracy"] == 100:
         _say("Every answer is right. If the labels were read as answers, give --key.")
     if not scores["yes_ratio"]:
         _say("No answer is yes, so precision is given as 0.")
-    totals = {"questions": len(given), "missing": len(missing), "parser": parser.value}
-    if marked := [text for text in given.values() if stripped(text) != text]:
-        otherwise = read_otherwise(marked, rule)
-        scores |= {"read_otherwise": otherwise, "reference": scored(str)}
-        _say_marked(len(marked), otherwise, "answers")
-    print(json.dumps(scores | totals))
+    totals = {"questions": len(given), "missing": len(missing)}
+    totals |= _otherwise(sum(meaning(text) != says_yes(text) for text in given.values()), "answers")
+    print(json.dumps(scores | totals | {"reference": split_scores(rows, reference=True)}))
 
 
 def _pope_labels(split: str, questions: Path, folder: Path | None) -> Path:
@@ -293,11 +269,10 @@ def _say(remark: str) -> None:
     print(remark, file=sys.stderr)
 
 
-def _say_marked(marked: int, otherwise: int, what: str) -> None:
-    _say(
-        f"Reasoning or Markdown was taken out of {marked} {what}. The reference scorer keeps it, "
-        f"and reads {otherwise} of them otherwise: `reference` has the scores as written."
-    )
+def _otherwise(count: int, what: str) -> dict[str, int]:
+    if count:
+        _say(f"The reference scorer reads {count} {what} otherwise: `reference` has its scores.")
+    return {"read_otherwise": count}
 
 
 def _note(names: list[str], total: int, what: str, fate: str) -> None:

@@ -98,7 +98,8 @@ def adopt(
 
 
 def prune(
-    delete: Annotated[bool, typer.Option("--delete", help="Delete what is listed.")] = False,
+    delete: Annotated[bool, typer.Option("--delete", help="Ask, then delete the list.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
 ) -> None:
     """List the stored results and checkpoints that no study in params.yaml refers to.
 
@@ -107,25 +108,36 @@ def prune(
     from tqdm import tqdm
 
     from objlens.engine import copies
-    from objlens.engine.prune import leftovers, size
+    from objlens.engine.prune import cost, leftovers, size
     from objlens.engine.targets import Plan
-    from objlens.store import place
+    from objlens.store import place, unrecorded
     from objlens.store.atomic import remove
 
     plan = Plan()
     found = leftovers(plan)
-    if delete:
-        _refuse_while_jobs_run()
-        place.require_own()
-        copies.refresh(plan)
     total = tqdm.format_sizeof(sum(map(size, found.unused)), "B")
-    for path in found.unused:
-        print(path)
-        if delete:
-            remove(path)
-
     summary = f"{len(found.unused)} files and folders ({total}) that no study refers to"
-    lines = [f"Deleted {summary}." if delete else f"{summary}. Add --delete to delete them."]
+    costs = cost(found.unused)
+    steps = (f"{step} {_duration(seconds)}" for step, seconds in costs.most_common(SHOWN))
+    spent = f"They took {_duration(costs.total())} to make ({', '.join(steps)})." * bool(costs)
+    print(*found.unused, sep="\n", end="\n" * bool(found.unused), flush=True)
+    lines = [f"{summary}. {spent}", "Add --delete to delete them."]
+    if delete:
+        place.require_own()
+        _refuse_while_jobs_run()
+        if found.unused and not yes:
+            print(lines[0], file=sys.stderr)
+            if not sys.stdin.isatty():
+                raise InputError(
+                    "nothing was deleted, since there is no terminal to ask. Add --yes."
+                )
+            typer.confirm("Delete them for good?", abort=True, err=True)
+            _refuse_while_jobs_run()  # one may have started meanwhile
+        copies.refresh(plan)
+        for path in found.unused:
+            remove(path)
+        unrecorded.settle()
+        lines = [f"Deleted {summary}. {spent}"]
     if not found.unused:
         lines = ["Nothing to prune."]
     if found.adoptable:

@@ -6,12 +6,13 @@ from typing import Literal
 from objlens.config.base import Section, added, setting
 
 ChairFix = Literal["singulars", "synonyms"]
-PopeParser = Literal["official", "words"]
 PopeSplit = Literal["random", "popular", "adversarial"]
 # POPE's own: its images, and the questions on each whose answer is yes.
 POPE_IMAGES, POPE_PER_IMAGE = 500, 3
 # The name of its splits taken together.
 ALL = "all"
+# What the name of a score starts with, if the replies were read as by the reference scorer.
+REFERENCE = "reference/"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,11 +54,9 @@ class Pope(Section):
         path: Your own folder of `coco_pope_SPLIT.json` or `SPLIT.jsonl`. Null downloads the
             official files.
         images: Only the questions on this many images, the first by name. Null, all.
-        parser: How an answer is read: see `objlens.metrics.pope`.
         build: Build the questions from the data set's annotations, on a sample of `images`, or 500.
         instruction: Follows each question, such as "Answer yes or no."
-        auc: Keep the odds of yes, and score their AUC. All decoders then answer in the same jobs,
-            which encode each picture once.
+        auc: Take the AUC in jobs that all decoders share, which encode each picture once.
         alphas: Further weights at which every guided decoder answers.
     """
 
@@ -66,7 +65,6 @@ class Pope(Section):
     path: str | None = setting(None, min_length=1)
     images: int | None = setting(None, ge=1)
     max_new_tokens: int = setting(64, ge=1)
-    parser: PopeParser = "official"
     build: PopeBuild | None = added(before=None)
     instruction: str | None = added(before=None, min_length=1)
     auc: bool = added(before=False)
@@ -127,7 +125,6 @@ class HallucinationGrid(Section):
         decoders: The first of the kind `regular` is what the others are compared with.
         seed: Of sampling and noise. Each prompt draws from its own stream.
         shards: The jobs that share one decoder's work on one benchmark.
-        strip_markup: Score replies without their reasoning and Markdown, unlike the references.
     """
 
     language_models: tuple[str, ...] = setting(min_length=1)
@@ -135,7 +132,6 @@ class HallucinationGrid(Section):
     seed: int = setting(0, ge=0)
     batch_size: int = setting(4, ge=1)
     shards: int = setting(4, ge=1, le=1000)
-    strip_markup: bool = added(before=False)
     chair: Chair | None = None
     pope: Pope | None = None
     mme: Mme | None = None

@@ -10,22 +10,34 @@ from objlens.config.validate import Place
 
 
 class Retired(NamedTuple):
-    """A key of a study's section or, given `value`, only that value or list item of it."""
+    """A key of a study's section or, given `value`, only that value or list item of it.
+
+    A section within another is `OUTER.INNER`.
+    """
 
     section: str
     key: str
     remedy: str
     value: str | None = None
 
+    @property
+    def place(self) -> Place:
+        return (*self.section.split("."), self.key)
+
     def is_in(self, study: Mapping[str, Any]) -> bool:
-        section = study.get(self.section)
+        section: Any = study
+        for name in self.place[:-1]:
+            section = section.get(name) if isinstance(section, Mapping) else None
         if not (isinstance(section, Mapping) and self.key in section):
             return False
         given = section[self.key]
         return self.value is None or self.value in (given if isinstance(given, list) else [given])
 
 
+READ = "replies are now read as a person would, beside the reference's scores. Delete this key."
 RETIRED = [
+    Retired("hallucination", "strip_markup", READ),
+    Retired("hallucination.pope", "parser", READ),
     Retired(
         "discovery",
         "models",
@@ -48,14 +60,20 @@ class Unusable:
 def without_retired(study: Mapping[str, Any]) -> dict[str, Any]:
     kept = dict(study)
     for each in (each for each in RETIRED if each.is_in(study)):
-        kept[each.section] = {k: v for k, v in kept[each.section].items() if k != each.key}
+        kept = _without(kept, *each.place)
     return kept
+
+
+def _without(section: Mapping[str, Any], key: Any, *inner: Any) -> dict[str, Any]:
+    if inner:
+        return {**section, key: _without(section[key], *inner)}
+    return {name: value for name, value in section.items() if name != key}
 
 
 def refusing(study: Study, written: Mapping[str, Any], where: Callable[[Place], str]) -> Study:
     """The study, with each section in which a retired setting was `written` made unusable."""
     found: dict[str, Any] = {
-        each.section: Unusable(f"{where((each.section, each.key))}: {each.remedy}")
+        str(each.place[0]): Unusable(f"{where(each.place)}: {each.remedy}")
         for each in RETIRED
         if each.is_in(written)
     }

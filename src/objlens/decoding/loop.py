@@ -81,11 +81,13 @@ def continue_rows(
     ]
 
 
-def _yes_log_odds(model: LanguageModel, scores: Tensor, logits: Tensor) -> float:
+def _yes_log_odds(model: LanguageModel, scores: Tensor, logits: Tensor) -> float | None:
     """The score of yes less that of no, each as the model itself would most likely spell it.
 
     It is taken before any cut-off, which would leave most odds at 0 or infinity.
     """
+    if not all(model.yes_and_no):  # its tokenizer splits one of the words
+        return None
     yes, no = (max(tokens, key=lambda each: float(logits[each])) for tokens in model.yes_and_no)
     return float(scores[yes] - scores[no])
 

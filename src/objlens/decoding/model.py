@@ -167,11 +167,6 @@ class LanguageModel:
             forms = [space + each for each in (word.title(), word) for space in ("", " ")]
             last = (tokenizer.encode(form, add_special_tokens=False)[-1] for form in forms)
             found.append([each for each in last if tokenizer.decode([each]).strip() in forms])
-        if not all(found):
-            raise InputError(
-                f"{self.name} has no single token for yes or for no, so their odds cannot be "
-                "read. Set hallucination.pope.auc to false."
-            )
         return found
 
     def check_length(self, prompt_tokens: int, new_tokens: int) -> None:

@@ -93,4 +93,5 @@ def request_for(
         object_map=object_map,
         overlay="red" if task == "pope" else "jet",
         highlighted_prompt=HIGHLIGHTED_QUESTION.format(question),
+        yes_or_no=task == "pope",
     )

@@ -8,3 +8,10 @@
 # `representations`, and `grounding` for `decoding`.
 steps.corloc:
   - CorLoc's interval was a bootstrap's, which has no width when all images agree. It is Wilson's.
+steps.pope:
+  - POPE took **No**, NO, No! and an empty reply for yes. The stored replies are scored again.
+steps.chair:
+  - CHAIR counted objects in a model's reasoning, and missed some beside Markdown or a no-break
+    space. The stored captions are scored again.
+steps.mme:
+  - MME read only four letters of a reply. The stored replies are scored again.

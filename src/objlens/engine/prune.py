@@ -1,6 +1,6 @@
 """What the store holds that no study refers to."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +10,9 @@ from objlens.config.errors import InputError
 from objlens.engine import copies, manifest
 from objlens.engine.adopt import Adoption, Match
 from objlens.engine.artifact import CHECKPOINTS, STAMP, STORE, describe, lineage
-from objlens.engine.records import Record, Records, record_of
+from objlens.engine.records import Record, Records, read_record, record_of
 from objlens.engine.targets import Plan
+from objlens.store import unrecorded
 
 SUFFIXES = ("", ".h5", ".json", ".pt")
 
@@ -78,8 +79,17 @@ def leftovers(plan: Plan) -> Leftovers:
 
 def size(path: Path) -> int:
     """The bytes that deleting it frees: none for a file with a second name, or for a link."""
-    statuses = (file.lstat() for file in (path, *path.rglob("*")))
-    return sum(each.st_size for each in statuses if S_ISREG(each.st_mode) and each.st_nlink == 1)
+    files = ((file.lstat(), unrecorded.is_kept(file)) for file in (path, *path.rglob("*")))
+    return sum(s.st_size for s, kept in files if S_ISREG(s.st_mode) and s.st_nlink == 1 + kept)
+
+
+def cost(paths: list[Path]) -> Counter[str]:
+    """The seconds that each step's jobs took to make these, as far as their records say."""
+    seconds: Counter[str] = Counter()
+    for record in map(read_record, (record_of(path) for path in paths if ".run" not in path.name)):
+        if record and record.content.get("seconds"):
+            seconds[record.content["step"]] += record.content["seconds"]
+    return seconds
 
 
 def _behind(match: Match) -> Iterator[Path]:

@@ -115,10 +115,10 @@ class Records:
     def find(self, reference: str) -> Record | None:
         """The record of an input. If its folder was deleted, a drawing may still quote it."""
         finished = (each for each in self._by_reference[reference] if not each.is_checkpoint)
-        return next(finished, None) or self._quoted.get(reference)
+        return next(finished, None) or self.quoted.get(reference)
 
     @cached_property
-    def _quoted(self) -> dict[str, Record]:
+    def quoted(self) -> dict[str, Record]:
         found: dict[str, Record] = {}
         for about in Path(STORE).glob("draw/*/item.json"):
             with suppress(OSError, ValueError, KeyError):

@@ -3,8 +3,9 @@
 import filecmp
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from objlens import config
 from objlens.config.errors import InputError, nearest
 from objlens.config.load import MAX_BYTES, PARAMS, Settings, load_settings
 from objlens.config.study import PAPER, Study
-from objlens.engine import memo, outside
+from objlens.engine import memo, outside, pins
 from objlens.engine.artifact import Artifact, lineage, pending
 from objlens.engine.item import NotInStudyError
 from objlens.engine.published import SECTIONS, SUBFOLDERS, SUFFIXES, folder, published
@@ -47,6 +48,18 @@ class Plan:
             if artifact.path not in self._stored:
                 self._stored |= lineage(artifact)
         return self._requested[target]
+
+    def pin(self, targets: Iterable[str], fetch: Callable[[Artifact], object]) -> None:
+        """Before a real run: pin the hub weights behind the targets, which may move their paths."""
+        if pins.pin(map(self.target, targets), fetch):
+            outside.look_again()
+            # What is cached for a study lasts as long as that object.
+            studies = {name: replace(each) for name, each in self.settings.studies.items()}
+            self.settings, requested = replace(self.settings, studies=studies), [*self._requested]
+            self._planned, self._stored, self._requested = {}, {}, {}
+            del self.names
+            for target in requested:
+                self.target(target)
 
     def artifact(self, path: Path) -> Artifact:
         """The artifact at a fingerprinted path."""

@@ -1,12 +1,14 @@
 """CHAIR: how often captions mention objects that their images lack."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 
 from objlens.config.errors import InputError
+from objlens.config.hallucination import ChairFix
+from objlens.metrics.markup import stripped
 from objlens.metrics.mentions import Mention, Vocabulary, trimmed
 from objlens.metrics.tally import Array, percent
 
@@ -31,6 +33,22 @@ def judge(
     truth |= {each.name for human in known["captions"] for each in vocabulary.mentions(human)}
     caption = trimmed(caption) if trim else caption
     return Judged(caption, vocabulary.mentions(caption), truth)
+
+
+def judge_both_ways(
+    captions: Collection[tuple[str, Mapping[str, Sequence[str]]]],
+    classes: Mapping[str, str],
+    fix: Collection[ChairFix] = (),
+    trim: bool = False,
+) -> tuple[list[Judged], list[Judged]]:
+    """Captions, each with its truth, as a person reads them and as the reference scorer does."""
+    mended, original = Vocabulary(classes, fix), Vocabulary(classes)
+    theirs = [judge(text, known, original, trim) for text, known in captions]
+    ours = [
+        judge(said, known, mended, trim) if (said := stripped(text)) != text or fix else same
+        for (text, known), same in zip(captions, theirs, strict=True)
+    ]
+    return ours, theirs
 
 
 def counts(captions: Iterable[Judged]) -> Array:

@@ -1,7 +1,7 @@
-"""A reply without the reasoning and the formatting that chat models put around it.
+"""A reply as a person reads it: without the reasoning and the formatting of chat models.
 
 The reference scorers predate both. POPE's reads `**No**` as yes, and CHAIR's counts an object that
-the model only thought about. A reply with neither comes back unchanged, and so scores as theirs.
+the model only thought about.
 """
 
 import re
@@ -19,6 +19,17 @@ _FORMATTING = re.compile(
     r"|^#{1,6} |</answer>|<\|(?:begin|end)_of_box\|>",
     re.IGNORECASE | re.MULTILINE,
 )
+_SPACE = re.compile(r"[^\S\n]|[\u180e\u200b\u2060\ufeff]")  # the last four have no width
+
+_ECHO = re.compile(r"\byes(?: or | ?/ ?)no\b")
+# Within a sentence, "no" is the answer only where no noun follows it.
+_ANSWER = re.compile(r"\b(?:(yes|yeah|yep)|nope|no(?! *\w|-\w))\b|^\W*no\b(?! doubt)")
+_DOUBT = re.compile(
+    r"(?:not|n't|unable to|hard to|difficult to|impossible to) (?:be )?"
+    r"(?:sure|certain|know|tell|say|determine)|\b(?:unclear|unsure|maybe|perhaps|possibly)\b"
+)
+_DENIAL = re.compile(r"\b(?:no(?! doubt|-\w)|not|cannot|none|nothing|neither|absent|false)\b|n't\b")
+_CLAIM = re.compile(r"\b(?:is|are|there's|it's|see|seen|shows|contains|has|does|true|correct)\b")
 
 
 def stripped(reply: str) -> str:
@@ -36,4 +47,18 @@ def stripped(reply: str) -> str:
     if not thinking:
         said.append(reply[start:])
     text = _FORMATTING.sub("", " ".join(said))
-    return reply if text == reply else " ".join(text.split())
+    return _SPACE.sub(" ", reply if text == reply else " ".join(text.split()))
+
+
+def meaning(reply: str) -> bool | None:
+    """The answer to a yes-or-no question, or None if the reply gives none.
+
+    The first yes or no counts. Without either, the first sentence doubts, denies or affirms.
+    """
+    text = _ECHO.sub("", stripped(reply).lower().replace("’", "'")).lstrip(" .?\n")
+    if answer := _ANSWER.search(text):
+        return bool(answer[1])
+    sentence = re.split(r"[.!?]", text, maxsplit=1)[0]
+    if _DOUBT.search(sentence):
+        return None
+    return False if _DENIAL.search(sentence) else True if _CLAIM.search(sentence) else None

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from objlens.metrics.markup import meaning
 from objlens.metrics.tally import Array, percent
 
 
@@ -14,10 +15,11 @@ def reading(answer: str) -> bool | None:
 
 
 def counts(answers: Sequence[tuple[str, bool]], subtask: str, subtasks: Sequence[str]) -> Array:
-    """One image's answers with their labels, as four counts in its subtask's place."""
-    right = [reading(answer) == label for answer, label in answers]
-    sums = np.zeros((len(subtasks), 4))
-    sums[subtasks.index(subtask)] = len(right), sum(right), 1, all(right)
+    """One image's answers with their labels, as counts in its subtask's place, read both ways."""
+    sums = np.zeros((2, len(subtasks), 4))
+    for row, read in zip(sums, (meaning, reading), strict=True):
+        right = [read(answer) == label for answer, label in answers]
+        row[subtasks.index(subtask)] = len(right), sum(right), 1, all(right)
     return sums.ravel()
 
 

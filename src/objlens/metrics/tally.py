@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from objlens.config.hallucination import REFERENCE
 from objlens.metrics.intervals import TAILS, resampled_sums
 from objlens.store.scores import Score
 
@@ -20,6 +21,16 @@ Formula = Callable[[Array], dict[str, Array]]
 def percent(part: Array, whole: Array) -> Array:
     """One count as a percentage of another. Zero out of zero is 0."""
     return 100 * part / np.maximum(whole, 1)
+
+
+def both_ways(formula: Formula) -> Formula:
+    """For counts of the replies as a person reads them, followed by the reference scorer's."""
+
+    def both(sums: Array) -> dict[str, Array]:
+        ours, theirs = map(formula, np.split(sums, 2))
+        return ours | {REFERENCE + name: value for name, value in theirs.items()}
+
+    return both
 
 
 def pooled(counts: Array, formula: Formula) -> dict[str, float]:

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from objlens.config.errors import InputError
+from objlens.store import unrecorded
 
 PARTIAL = ".partial-"  # DVC ignores such names
 TAG_LENGTH = 16
@@ -32,6 +33,7 @@ def atomic(path: Path) -> Iterator[Path]:
             _flush(made)
         os.replace(partial, path)
         _flush(path.parent)
+        unrecorded.keep(path)
     except Exception as error:
         if not isinstance(error, InputError) and (full := full_disk(path.parent, error)):
             raise full from None

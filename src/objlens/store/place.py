@@ -11,10 +11,10 @@ import sys
 from pathlib import Path
 
 from objlens.config.errors import InputError
-from objlens.store import locks
+from objlens.store import locks, unrecorded
 from objlens.store.atomic import PARTIAL, atomic, remove
+from objlens.store.unrecorded import RESULTS
 
-RESULTS = Path("results")
 # Takes the setting's place on one machine. If empty, the results stay where they are.
 OVERRIDE = "OBJLENS_STORE"
 REPLACED = Path(".snakemake/objlens/replaced-results")
@@ -43,6 +43,13 @@ def attach(setting: str | None) -> None:
     require_own()
     if (place := folder(setting)).is_dir() and not RESULTS.exists():
         RESULTS.symlink_to(place)
+    recorded = "DVC_ROOT" in os.environ and place == RESULTS.resolve()
+    for inner in (*RESULTS.glob("*"), *RESULTS.glob("store/*")) if recorded else ():
+        if inner.is_symlink() and inner.is_dir():
+            raise InputError(
+                f"DVC would version nothing in {inner}, which is a link. Put the folder itself "
+                "there, or name another disk for all results as `store` in params.yaml."
+            )
 
 
 def require_own() -> None:
@@ -61,7 +68,7 @@ def settle(setting: str | None) -> None:
     """Move the results to their `folder`, unless they are there."""
     new, old = folder(setting), RESULTS.resolve()
     if new == old:
-        return _warn_of_inner_links()
+        return
     if locks.busy():
         raise InputError(f"the results cannot move to {new} while jobs run. Wait for those.")
     new.mkdir(exist_ok=True)
@@ -69,6 +76,7 @@ def settle(setting: str | None) -> None:
         _copy(new)
     # Until here, an interruption leaves `results` as it was. After, the next run finds `new`.
     remove(REPLACED)
+    remove(unrecorded.folder())
     if RESULTS.is_symlink():
         RESULTS.unlink()
         if old.exists():
@@ -79,6 +87,7 @@ def settle(setting: str | None) -> None:
     RESULTS.symlink_to(new)
     _owner_file(new).write_bytes(bytes(Path.cwd()))
     remove(REPLACED)
+    unrecorded.keep(RESULTS)
 
 
 def _owner_file(results: Path) -> Path:
@@ -128,13 +137,3 @@ def _copy_file(source: str, target: str) -> None:
         with atomic(Path(target)) as partial:
             shutil.copyfile(source, partial)  # without its mode: DVC's cache is read-only
             os.utime(partial, ns=(old.st_atime_ns, old.st_mtime_ns))
-
-
-def _warn_of_inner_links() -> None:
-    inner = (*RESULTS.glob("*"), *RESULTS.glob("store/*")) if "DVC_ROOT" in os.environ else ()
-    for link in (path for path in inner if path.is_symlink() and path.is_dir()):
-        print(
-            f"objlens: DVC versions nothing in {link}, which is a link. To keep the results on "
-            "another disk, name it as `store` in params.yaml.",
-            file=sys.stderr,
-        )

@@ -1,7 +1,6 @@
 """What CHAIR needs beside the captions: each class's synonyms, and each image's true objects."""
 
 import re
-import sys
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
@@ -53,7 +52,9 @@ def annotation_files(given: Collection[Path]) -> list[Path]:
     return list({file.resolve(): file for file in files}.values())
 
 
-def read_truth(files: Collection[Path], wanted: Collection[str]) -> Truth:
+def read_truth(
+    files: Collection[Path], wanted: Collection[str], objects_only: bool = False
+) -> Truth:
     """The truth of the wanted images, and of every image in a file that is not COCO's."""
     truth: Truth = {}
     human: list[tuple[str, str]] = []
@@ -79,12 +80,12 @@ def read_truth(files: Collection[Path], wanted: Collection[str]) -> Truth:
         )
     for image, caption in human:
         truth[image]["captions"].append(caption)
-    if bare := [image for image in wanted if image in from_coco and not truth[image]["captions"]]:
-        print(
-            f"objlens: warning: No human captions were found for {len(bare)} of the {len(wanted)} "
-            f"images, so CHAIR may be too high: {records.some(bare)}. Give COCO's captions file of "
-            "their split too.",
-            file=sys.stderr,
+    bare = [image for image in wanted if image in from_coco and not truth[image]["captions"]]
+    if bare and not objects_only:
+        raise InputError(
+            f"No human captions were found for {len(bare)} of the {len(wanted)} images, so CHAIR "
+            f"would be too high: {records.some(bare)}. Give COCO's captions file of their split "
+            "too. For data that has none, `objlens score chair` takes --objects-only."
         )
     return truth
 

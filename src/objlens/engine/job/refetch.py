@@ -4,6 +4,8 @@ A receipt says that a model was fetched, and stays when the cache is purged. Job
 no network, so the submitting host looks before it starts them.
 """
 
+import json
+import os
 import subprocess
 import sys
 from collections.abc import Iterable
@@ -13,11 +15,16 @@ from pathlib import Path
 from objlens.config.errors import InputError, exit_on_bad_input
 from objlens.engine.artifact import Artifact
 from objlens.engine.code import step_module
-from objlens.engine.targets import Plan
+from objlens.engine.pins import STEPS
+from objlens.engine.targets import REQUESTED, Plan
 from objlens.store import fetched
 
-# The steps that write receipts. Each has a function `fetch_noted`, of its model and receipt.
-STEPS = ("weights", "generator")
+
+def first(target: str, receipt: Artifact) -> None:
+    """Download a model that `target` needs, before its jobs are planned. Exit if that fails."""
+    command = [sys.executable, "-m", "objlens.engine.job", receipt.location]
+    if subprocess.run(command, env=os.environ | {REQUESTED: json.dumps([target])}).returncode:
+        raise SystemExit(1)
 
 
 def restore(inputs: Iterable[str]) -> None:

@@ -15,8 +15,7 @@ from objlens.config.hallucination import ChairFix
 from objlens.datasets.hallucination.chair import read_synonyms
 from objlens.datasets.images import read_image
 from objlens.datasets.layout import require
-from objlens.metrics.chair import Judged, judge
-from objlens.metrics.mentions import Vocabulary
+from objlens.metrics.chair import Judged, judge_both_ways
 from objlens.report.gallery import Card, Strip, Tone, encoded
 from objlens.report.output import Plot
 from objlens.store.prompts import read_replies, read_rows
@@ -53,16 +52,17 @@ def side_by_side(
     trim: bool,
     subject: str,
     protocol: str,
+    reference: bool,
 ) -> Plot:
     require(root)
-    vocabulary = Vocabulary(read_synonyms(synonyms), fix)
-    known = json.loads(truth.read_bytes())["images"]
+    classes, known = read_synonyms(synonyms), json.loads(truth.read_bytes())["images"]
     files = {row["image_id"]: row["image"] for row in read_rows(prompts, "prompts")}
     judged: dict[str, dict[str, Judged]] = {image: {} for image in files}
     for decoder, shards in replies.items():
-        for row in read_replies(shards):
-            image = row["image_id"]
-            judged[image][decoder] = judge(row["text"], known[image], vocabulary, trim)
+        said = {r["image_id"]: (r["text"], known[r["image_id"]]) for r in read_replies(shards)}
+        read = judge_both_ways(said.values(), classes, fix, trim)[reference]
+        for image, caption in zip(said, read, strict=True):
+            judged[image][decoder] = caption
     faultless = {image: not any(each.false for each in judged[image].values()) for image in files}
     shown = sorted(files, key=faultless.__getitem__)[:EXAMPLES]
 

@@ -8,14 +8,17 @@ from matplotlib.figure import Figure
 
 from objlens.report.measurements import model_names
 from objlens.report.output import Plot
+from objlens.tasks.hallucination.tables import leading
 
 PANELS = {"chair_s": "CHAIR_S (%)", "chair_i": "CHAIR_I (%)", "recall": "Recall (%)"}
 CHANGES = {"auc/change": "Change in AUC (points)", "accuracy/change": "Change in accuracy (points)"}
 
 
-def alpha(measurements: pd.DataFrame, values: Mapping[str, float], protocol: str) -> Plot:
+def alpha(
+    measurements: pd.DataFrame, values: Mapping[str, float], protocol: str, reference: bool
+) -> Plot:
     """`values` gives each method's weight; any other method is regular decoding."""
-    data = measurements[measurements["metric"].isin(PANELS)]
+    data = leading(measurements, reference).query("metric in @PANELS")
     data = data.assign(alpha=data["method"].map(values))
     data = data[["method", "alpha", "metric", "value", "low", "high", "samples"]]
 
@@ -39,10 +42,10 @@ def alpha(measurements: pd.DataFrame, values: Mapping[str, float], protocol: str
 
 
 def guidance(
-    measurements: pd.DataFrame, points: Mapping[str, Sequence[Any]], baseline: str
+    measurements: pd.DataFrame, points: Mapping[str, Sequence[Any]], baseline: str, reference: bool
 ) -> Plot:
     """`points` gives each method's decoder and weight."""
-    data = measurements[measurements["metric"].isin(CHANGES)]
+    data = leading(measurements, reference).query("metric in @CHANGES")
     decoder, weight = zip(*(points[method] for method in data["method"]), strict=True)
     data = data.assign(decoder=decoder, alpha=weight)
     data = data[["decoder", "alpha", "metric", "value", "low", "high", "samples"]]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from objlens.config.hallucination import REFERENCE
 from objlens.config.study import Study
 from objlens.engine.item import Measurement
 from objlens.report.contest import Data, Measure
@@ -32,6 +33,8 @@ def contests(study: Study) -> Iterator[Contest]:
         if getattr(study.hallucination, benchmark) is None:
             continue
         drawing, measure = table(study), MEASURES[benchmark]
+        if drawing.arguments["reference"]:
+            measure = replace(measure, metric=REFERENCE + measure.metric)
         groups: dict[tuple[str, str], list[Measurement]] = {}
         for run in drawing.measurements:
             groups.setdefault((run.labels["model"], run.labels["dataset"]), []).append(run)

@@ -8,8 +8,8 @@ from typing import Any
 from objlens.config.decoders import Guided
 from objlens.config.errors import InputError
 from objlens.config.hallucination import ALL, AlphaSweep, Chair, HallucinationGrid, Mme, Pope
-from objlens.config.study import Study
-from objlens.engine.artifact import Outside, lineage
+from objlens.config.study import PAPER, Study
+from objlens.engine.artifact import Outside
 from objlens.engine.item import Drawing, Item, Measurement, NotInStudyError
 from objlens.tasks.hallucination import paper, runs
 
@@ -34,7 +34,7 @@ def pope(study: Study) -> Drawing:
         for split in _splits(settings)
         for model, name in _rows(grid)
     ]
-    arguments = {"baseline": benchmark.baseline, "parser": settings.parser}
+    arguments = {"baseline": benchmark.baseline}
     return _table(study, settings, "pope", "Hallucination in answers (POPE)", arguments, scores)
 
 
@@ -151,7 +151,7 @@ def figure16(study: Study) -> Drawing:
         **benchmark.scoring,
         "prompts": benchmark.prompts,
         "root": benchmark.root,
-        "replies": {name: benchmark.scored_replies(model, study.decoders[name]) for name in names},
+        "replies": {name: benchmark.replies(model, study.decoders[name]) for name in names},
         "subject": f"{model} (random weights)" if random else model,
         "protocol": _protocol(settings),
     }
@@ -225,26 +225,11 @@ def _table(
     """A table of every model and decoder."""
     models, names = ([each.labels[key] for each in scores] for key in ("model", "method"))
     missing = (*paper.missing_models(study, models), *paper.missing_decoders(names))
-    arguments = {**arguments, **_markup(study, function, scores)}
-    arguments["variants"] = paper.variants(study, names)
+    arguments = {**arguments, "variants": paper.variants(study, names)}
     drawing = Drawing(
         f"hallucination.tables.{function}", title, arguments, tuple(scores), departures=missing
     )
     return _beside_paper(drawing, study, settings, models, names)
-
-
-def _markup(study: Study, table: str, scores: Sequence[Measurement]) -> dict[str, Any]:
-    """The arguments from which a table notes reasoning and Markdown in the replies."""
-    behind = lineage(*(each.scores for each in scores)).items()
-    # By path alone, so that replies which were deleted are not generated again for a note.
-    paths = [path for path, each in behind if each.step in ("replies", "decoder_answers")]
-    found = {"replies": Outside(None, paths)}
-    assert study.hallucination is not None
-    if not study.hallucination.strip_markup:
-        return found
-    plain = replace(study, hallucination=replace(study.hallucination, strip_markup=False))
-    written = {"chair": chair, "pope": pope, "mme": mme}[table](plain).measurements
-    return found | {"as_written": [each.scores for each in written]}
 
 
 def _beside_paper(
@@ -254,12 +239,11 @@ def _beside_paper(
     models: Iterable[str],
     names: Sequence[str],
 ) -> Drawing:
-    """The drawing, with the departures that all items share."""
+    """The drawing, with the departures that all items share, and whose reading leads in it."""
     off = [
         *paper.changed_models(study, models),
         *paper.changed_benchmark(study, settings),
         *paper.changed_decoders(study, names),
-        *paper.changed_reading(study),
         *drawing.off_protocol,
     ]
     departures = [
@@ -268,5 +252,8 @@ def _beside_paper(
         *paper.decoding_departures(study, {name: study.decoders[name] for name in names}),
     ]
     return replace(
-        drawing, off_protocol=tuple(dict.fromkeys(off)), departures=tuple(dict.fromkeys(departures))
+        drawing,
+        arguments={**drawing.arguments, "reference": study.name == PAPER},
+        off_protocol=tuple(dict.fromkeys(off)),
+        departures=tuple(dict.fromkeys(departures)),
     )

@@ -93,12 +93,6 @@ def changed_benchmark(study: Study, settings: Chair | Pope | Mme) -> list[str]:
     return found + _changed("CHAIR", settings, Chair(dataset=""), *free)
 
 
-def changed_reading(study: Study) -> list[str]:
-    if study.hallucination and study.hallucination.strip_markup:
-        return ["Reasoning and Markdown are taken out of the replies before they are scored."]
-    return []
-
-
 def benchmark_departures(study: Study, settings: Chair | Pope | Mme) -> list[str]:
     """The ways in which a benchmark may differ whatever the settings."""
     own: Mapping[str, Any] = {"MME": True}

@@ -13,10 +13,9 @@ from objlens.config.methods import BackboneMethod
 from objlens.config.study import Study
 from objlens.datasets.hallucination import mme
 from objlens.datasets.photographs import coco, coco_folder
-from objlens.engine import manifest
+from objlens.engine import manifest, pins
 from objlens.engine.artifact import Artifact, Outside, hashed_values
 from objlens.engine.item import Measurement
-from objlens.store.fetched import pinned
 from objlens.tasks.shared import datasets, official, weights
 
 SECTION = "hallucination"
@@ -68,27 +67,14 @@ class Benchmark:
             for shard in range(self.grid.shards)
         ]
 
-    def scored_replies(self, model: str, decoder: Decoder) -> list[Artifact]:
-        """The replies as the scorer is to read them."""
-        written = self.replies(model, decoder)
-        if not self.grid.strip_markup:
-            return written
-        stem = self._stem(model, decoder.kind)
-        return [Artifact("stripped_replies", stem, {"replies": written}, ".json")]
-
     def score(
         self, model: str, name: str, decoder: Decoder | None = None, split: str | None = None
     ) -> Measurement:
         """The scores of the decoder `name`, or of other settings under that name."""
         decoder = decoder or self.study.decoders[name]
-        arguments = {
-            **self.scoring,
-            "replies": self.scored_replies(model, decoder),
-            "baseline": None,
-        }
+        arguments = {**self.scoring, "replies": self.replies(model, decoder), "baseline": None}
         if self.baseline not in (None, name):
-            regular = self.study.decoders[str(self.baseline)]
-            arguments["baseline"] = self.scored_replies(model, regular)
+            arguments["baseline"] = self.replies(model, self.study.decoders[str(self.baseline)])
         labels = self._labels(model, name, decoder)
         if split:
             arguments["split"], labels["dataset"] = split, f"pope-{split}"
@@ -231,7 +217,7 @@ def pope_benchmark(study: Study, grid: HallucinationGrid, pope: Pope) -> Benchma
     asked = {"files": files, "settings": settings, "root": root, "limit": pope.images}
     asked |= {"instruction": pope.instruction} if pope.instruction else {}
     prompts = Artifact("pope_prompts", pope.dataset, asked, ".json")
-    scoring = {"parser": pope.parser}
+    scoring = {"parser": "official"}
     decoders = [study.decoders[name] for name in grid.decoders] if pope.auc else []
     guided = [decoder for decoder in decoders if isinstance(decoder, Guided)]
     decoders += [replace(each, alpha=alpha) for each in guided for alpha in sorted(pope.alphas)]
@@ -281,17 +267,19 @@ def _with_models(decoder: Decoder) -> Decoder | Outside:
     downloads = tuple(
         each.download for each in parts.values() if isinstance(each.download, Artifact)
     )
-    return Outside(hashed_values(decoder) | parts, decoder, downloads)
+    loaded: dict[str, Any] = {key: each.value for key, each in parts.items()}
+    return Outside(hashed_values(decoder) | parts, replace(decoder, **loaded), downloads)
 
 
 def _with_generator(decoder: Degf) -> Outside:
     """A pipeline on the hub is fetched first, and a local one is known by its content."""
     source = decoder.generator.source
     if source.startswith("hf:"):
-        arguments = {"generator": decoder.generator}
-        receipt = Artifact("generator", source, arguments, ".json", (), "data")
-        generator = pinned(decoder.generator, receipt.path)
-        return Outside(decoder, replace(decoder, generator=generator), receipt)
+        *both, receipt = pins.revisions("generator", decoder.generator)
+        hashed, loaded = (replace(decoder.generator, revision=each) for each in both)
+        return Outside(
+            replace(decoder, generator=hashed), replace(decoder, generator=loaded), receipt
+        )
 
     def scan(given: Path) -> tuple[Path, list[Path]]:
         index = _alone(given / "model_index.json")[1]

@@ -2,66 +2,61 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from objlens.config.hallucination import REFERENCE
 from objlens.datasets.hallucination.mme import SUBTASKS
-from objlens.metrics.markup import stripped
 from objlens.report.measurements import model_names
 from objlens.report.output import Table
-from objlens.store.prompts import read_replies
-from objlens.store.scores import read_scores
 
 PUBLISHED = "published chair_s (not ours)"
+# How the name of a score ends if the other reading leads, by whether that is the reference's.
+BESIDE = {False: "_reference", True: "_as_read"}
 
 
-def chair(
-    measurements: pd.DataFrame, baseline: str | None, protocol: str, sample: str, **more: Any
-) -> Table:
+def chair(measurements: pd.DataFrame, protocol: str, sample: str, **more: Any) -> Table:
     metrics = ["chair_s", "chair_i", "recall", "length", "cut_short"]
-    table = _wide(measurements, "images", metrics, compared=metrics[:3])
     notes = (
         "chair_s: the percentage of captions that mention an object not in the image. chair_i: the "
         "percentage of mentions that are of one. Saying less lowers both, so read them with recall "
         "(the percentage of true objects mentioned) and length (words a caption).",
         f"{protocol} cut_short: the percentage of captions that reached the limit.",
-        *_paired(baseline),
         f"The images' ids are in {sample}, which hallucination.chair.only accepts.",
     )
-    return _noted(Table(table, notes), "chair_s", **more)
+    return _table(measurements, "images", metrics, metrics[:3], notes, **more)
 
 
-def pope(measurements: pd.DataFrame, baseline: str | None, parser: str, **more: Any) -> Table:
+def pope(measurements: pd.DataFrame, **more: Any) -> Table:
     metrics = ["accuracy", "precision", "recall", "f1", "yes_ratio", "unclear"]
     auc = ["auc"] if (measurements["metric"] == "auc").any() else []
-    table = _wide(measurements, "questions", [*metrics, *auc], compared=["accuracy", "f1", *auc])
-    table.insert(0, "split", table.pop("dataset").str.removeprefix("pope-"))
     note = (
-        f"Yes is the positive class, and answers are read by the parser '{parser}'. unclear: the "
-        "percentage of answers that count as yes without saying so."
+        "Yes is the positive class. unclear: the percentage of answers that say neither yes nor "
+        "no. A person counts those as wrong, and the reference scorer mostly as yes."
     )
     if auc:
         note += (
             " auc: the percentage of pairs of a yes and a no question in which the first has the "
             "higher odds of yes as the reply's first token, by the decoder's scores before any "
-            "cut-off. Chance is 50. A decoder that searches or rewrites has none. The split all "
-            "pools the others."
+            "cut-off. Chance is 50. A decoder that searches or rewrites has none. A split "
+            "named all pools the others."
         )
-    return _noted(Table(table, (note, *_paired(baseline))), "accuracy", **more)
+    compared = ["accuracy", "f1", *auc]
+    table = _table(measurements, "questions", [*metrics, *auc], compared, (note,), **more)
+    table.data.insert(0, "split", table.data.pop("dataset").str.removeprefix("pope-"))
+    return table
 
 
-def mme(measurements: pd.DataFrame, baseline: str | None, **more: Any) -> Table:
-    table = _wide(measurements, "images", [*SUBTASKS, "total"], compared=["total"])
+def mme(measurements: pd.DataFrame, **more: Any) -> Table:
     note = (
         "A subtask scores the percentage of right answers plus the percentage of images with both "
         "answers right: at most 200, and 800 in total."
     )
-    drawn = Table(table.drop(columns="dataset"), (note, *_paired(baseline)))
-    return _noted(drawn, "total", **more)
+    table = _table(measurements, "images", [*SUBTASKS, "total"], ["total"], (note,), **more)
+    del table.data["dataset"]
+    return table
 
 
 def efficiency(
@@ -72,10 +67,11 @@ def efficiency(
     published: Mapping[str, float] | None,
     records: Sequence[Path],
     variants: Mapping[str, str],
+    reference: bool,
 ) -> Table:
     """Table 6. `records` are those of the timed jobs."""
     metrics = ["latency_s", "tokens", "peak_memory_mb", "chair_s", "recall", "length"]
-    table = _wide(measurements, "timed", metrics).set_index("decoder")
+    table = _wide(leading(measurements, reference), "timed", metrics).set_index("decoder")
     for metric, ratio in (("latency_s", "latency_ratio"), ("peak_memory_mb", "memory_ratio")):
         if baseline:
             place = list(table.columns).index(metric) + 1
@@ -126,47 +122,41 @@ def _wide(
     return pd.DataFrame(rows)
 
 
-def _noted(table: Table, metric: str, variants: Mapping[str, str], **markup: Any) -> Table:
-    """The table, with the rows of small variants marked and a note on any markup."""
-    if variants:
-        data = table.data.copy()
-        forms = ["variant" if name in variants else "" for name in data["decoder"]]
-        data.insert(list(data.columns).index("decoder") + 1, "form", forms)
-        table = replace(table, data=data, notes=(*table.notes, *variants.values()))
-    return _with_markup(table, metric, **markup)
+def leading(measurements: pd.DataFrame, reference: bool) -> pd.DataFrame:
+    """The reading that leads has the metrics' plain names, and the other one of `BESIDE`."""
+    names = measurements["metric"]
+    plain, theirs = names.str.removeprefix(REFERENCE), names.str.startswith(REFERENCE)
+    behind = (~theirs & names.isin(plain[theirs])) if reference else theirs
+    return measurements.assign(metric=plain.mask(behind, plain + BESIDE[reference]))
 
 
-def _with_markup(
-    table: Table, metric: str, replies: Sequence[Path] = (), as_written: Sequence[Path] = ()
+def _table(
+    measurements: pd.DataFrame,
+    samples: str,
+    metrics: list[str],
+    compared: Sequence[str],
+    notes: Sequence[str],
+    baseline: str | None,
+    variants: Mapping[str, str],
+    reference: bool,
 ) -> Table:
-    """Say if any reply has markup.
-
-    Args:
-        as_written: Each row's scores with the markup kept, if the table's are without.
-    """
-    texts = [row["text"] for row in read_replies(filter(Path.exists, replies))]
-    marked = sum(stripped(text) != text for text in texts)
-    count = f"{marked:,} of {len(texts):,} replies have a reasoning block or Markdown"
-    if as_written:
-        column = f"{metric}_as_written"
-        values = [{s.metric: s.value for s in read_scores(path)}[metric] for path in as_written]
-        note = f"{count}, which is taken out. {column} keeps it, as the reference scorer does."
-        data = table.data.assign(**{column: np.array(values, float)})
-        return replace(table, data=data, notes=(*table.notes, note))
-    note = (
-        f"{count}. They are scored as written, and the reference scorers misread such replies: "
-        "POPE's takes **No** for yes. Set hallucination.strip_markup to true for both scores."
+    """With the other reading of the first two compared scores, and small variants marked."""
+    beside = [metric + BESIDE[reference] for metric in compared[:2]]
+    table = _wide(leading(measurements, reference), samples, [*metrics, *beside], compared)
+    if variants:
+        forms = ["variant" if name in variants else "" for name in table["decoder"]]
+        table.insert(list(table.columns).index("decoder") + 1, "form", forms)
+    readers = ["a person would read them", "the reference scorer reads them, markup and all"]
+    reading = (
+        f"Replies are scored as {readers[reference]}, and under {' and '.join(beside)} as "
+        f"{readers[not reference]}."
     )
-    return replace(table, notes=(*table.notes, note)) if marked else table
-
-
-def _paired(baseline: str | None) -> tuple[str, ...]:
-    note = (
+    paired = (
         f"A change is the difference from the decoder {baseline} on the same images, in points. "
         "It comes with its 95% paired bootstrap interval over images; if 0 lies within "
         "that, the images do not tell the two apart. measurements.csv has each score's interval."
     )
-    return (note,) if baseline else ()
+    return Table(table, (*notes, reading, *[paired] * bool(baseline), *variants.values()))
 
 
 def _machine(record: Path) -> str:

@@ -6,11 +6,10 @@ from pathlib import Path
 from objlens.config.backbones import FACTORY, HUB, Backbone
 from objlens.config.errors import InputError
 from objlens.config.study import Study
-from objlens.engine import manifest
-from objlens.engine.artifact import Artifact, Outside, describe
+from objlens.engine import manifest, pins
+from objlens.engine.artifact import Outside, describe
 from objlens.engine.factory import factory_hashes
 from objlens.engine.outside import Watched, per_plan, watch
-from objlens.store.fetched import pinned
 
 
 def backbone(study: Study, name: str) -> Outside:
@@ -60,8 +59,8 @@ def _weights(name: str, entry: Backbone, workdir: Path, section: str = "backbone
     if entry.builder.startswith(HUB):
         weights = "random" if entry.architecture else entry.weights
         wanted = Backbone(source=entry.builder, revision=entry.revision, weights=weights)
-        fetched = Artifact("weights", wanted.source, {"backbone": wanted}, ".json", root="data")
-        entry = pinned(entry, fetched.path)
+        known["revision"], loaded, fetched = pins.revisions("weights", wanted)
+        entry = replace(entry, revision=loaded)
     elif entry.builder.startswith(FACTORY):
         known[key] = _factory(entry.builder)
     else:

@@ -9,7 +9,7 @@ import numpy as np
 
 from objlens.datasets.hallucination.mme import SUBTASKS
 from objlens.metrics import mme
-from objlens.metrics.tally import Array, with_intervals
+from objlens.metrics.tally import Array, both_ways, with_intervals
 from objlens.store.prompts import read_replies
 from objlens.store.scores import write_scores
 
@@ -17,7 +17,8 @@ from objlens.store.scores import write_scores
 def run(out: Path, *, replies: Sequence[Path], baseline: Sequence[Path] | None) -> None:
     ours, subtasks = _counts(replies)
     theirs = _counts(baseline)[0] if baseline else None
-    write_scores(out, with_intervals(ours, partial(mme.formula, SUBTASKS), theirs, subtasks))
+    formula = both_ways(partial(mme.formula, SUBTASKS))
+    write_scores(out, with_intervals(ours, formula, theirs, subtasks))
 
 
 def _counts(shards: Sequence[Path]) -> tuple[Array, list[str]]:

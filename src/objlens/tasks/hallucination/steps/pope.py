@@ -4,17 +4,20 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from objlens.config.errors import InputError
-from objlens.config.hallucination import ALL, PopeParser
+from objlens.config.hallucination import ALL, REFERENCE
 from objlens.metrics import pope
 from objlens.metrics.auc import auc_scores
 from objlens.metrics.paired import PerImage, Tally
-from objlens.metrics.tally import Array, with_intervals
+from objlens.metrics.tally import Array, both_ways, with_intervals
 from objlens.store.prompts import Row, read_replies
 from objlens.store.scores import Score, write_scores
+
+FORMULA = both_ways(pope.formula)
 
 
 def run(
@@ -23,21 +26,19 @@ def run(
     replies: Sequence[Path],
     baseline: Sequence[Path] | None,
     split: str,
-    parser: PopeParser,
+    parser: Literal["official"],
 ) -> None:
-    ours = _counts(replies, split, parser)[1]
-    theirs = _counts(baseline, split, parser)[1] if baseline else None
-    scores = with_intervals(ours, pope.formula, theirs)
+    """`parser` puts on record whose reading the reference scores are."""
+    ours = _counts(replies, split)[1]
+    scores = with_intervals(ours, FORMULA, _counts(baseline, split)[1] if baseline else None)
     scores += _auc(replies, baseline, split)
-    write_scores(out, (replace(score, samples=int(ours[:, :4].sum())) for score in scores))
+    write_scores(out, (replace(score, samples=int(ours[:, 0].sum())) for score in scores))
 
 
-def per_image(
-    *, replies: Sequence[Path], baseline: object, split: str, parser: PopeParser
-) -> PerImage:
-    images, counts = _counts(replies, split, parser)
-    asked = counts[:, :4].sum(axis=1)
-    return PerImage(images, {"accuracy": Tally(pope.formula(counts.T)["accuracy"] * asked, asked)})
+def per_image(*, replies: Sequence[Path], split: str, **unused: object) -> PerImage:
+    images, counts = _counts(replies, split)
+    found, asked, names = FORMULA(counts.T), counts[:, 0], ("accuracy", f"{REFERENCE}accuracy")
+    return PerImage(images, {name: Tally(found[name] * asked, asked) for name in names})
 
 
 def asked_in(shards: Sequence[Path], split: str) -> list[tuple[Row, bool]]:
@@ -54,22 +55,23 @@ def asked_in(shards: Sequence[Path], split: str) -> list[tuple[Row, bool]]:
 def _auc(replies: Sequence[Path], baseline: Sequence[Path] | None, split: str) -> list[Score]:
     """The AUC, if the replies have log-odds of yes, which tie less often than probabilities."""
 
-    def odds(asked: list[tuple[Row, bool]]) -> Array:
-        return np.array([row["yes_log_odds"] for row, _ in asked])
+    def odds(shards: Sequence[Path]) -> Array | None:
+        found = [row.get("yes_log_odds") for row, _ in asked_in(shards, split)]
+        return None if None in found else np.array(found)
 
-    asked = asked_in(replies, split)
-    if "yes_log_odds" not in asked[0][0]:
+    if (ours := odds(replies)) is None:
         return []
+    asked = asked_in(replies, split)
     labels, images = np.array([label for _, label in asked]), [row["image"] for row, _ in asked]
-    others = odds(asked_in(baseline, split)) if baseline else None
-    return auc_scores(odds(asked), labels, images, others)
+    return auc_scores(ours, labels, images, odds(baseline) if baseline else None)
 
 
-def _counts(shards: Sequence[Path], split: str, parser: PopeParser) -> tuple[list[str], Array]:
+def _counts(shards: Sequence[Path], split: str) -> tuple[list[str], Array]:
     by_image = defaultdict(list)
     for row, label in asked_in(shards, split):
         by_image[row["image"]].append((row["text"], label))
     if not by_image:
         raise InputError(f"POPE's {split} split asks nothing of these images. Use more.")
     images = sorted(by_image)
-    return images, np.array([pope.counts(by_image[image], parser) for image in images])
+    both = ([pope.counts(by_image[each], theirs) for each in images] for theirs in (False, True))
+    return images, np.hstack([*both])

@@ -50,9 +50,7 @@ def run(
             plain = requests("pope", rows, root, {}, seed)
             for place, (decoder, path) in enumerate(zip(decoders, maps, strict=True)):
                 asked = [
-                    replace(
-                        each, object_map=found[path].get(name), noise_seed=noise, yes_or_no=True
-                    )
+                    replace(each, object_map=found[path].get(name), noise_seed=noise)
                     for each in plain
                 ]
                 for start in range(0, len(rows), batch_size):

@@ -1,0 +1,79 @@
+"""Hub weights that are named by a branch are pinned to a commit when a study first uses them.
+
+A pin is a file in `data/manifests/weights/`, for git. Its `commit` takes the branch's place in
+fingerprints. Results that were stored without a pin are known by the branch's name, and stay so for
+as long as `commit` equals `unpinned`, the commit that made them. Planning only reads pins.
+"""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from objlens.config.backbones import Backbone
+from objlens.config.errors import InputError
+from objlens.engine import manifest
+from objlens.engine.artifact import Artifact, file_name, lineage
+from objlens.engine.records import Records
+from objlens.store import fetched
+from objlens.store.atomic import write_text
+
+# The steps that write receipts, each with its argument.
+STEPS = {"weights": "backbone", "generator": "generator"}
+COMMIT = re.compile("[0-9a-f]{40}")
+
+
+def revisions(step: str, model: Backbone) -> tuple[str, str, Artifact]:
+    """The revision that is hashed, the one that is loaded, and the job that fetches it."""
+
+    def receipt(wanted: Backbone) -> Artifact:
+        return Artifact(step, model.source, {STEPS[step]: wanted}, ".json", root="data")
+
+    job = receipt(model)
+    here = fetched.pinned(model, job.path).revision
+    if not (_floats(model) and (file := _file(model)).exists()):
+        return model.revision, here, job
+    pin = manifest.load(file)
+    if not COMMIT.fullmatch(commit := str(pin.get("commit"))):
+        raise InputError(f"{file} names no commit of {model.source}. Restore it from git.")
+    hashed = model.revision if pin.get("unpinned") == commit else commit
+    return hashed, commit, job if here == commit else receipt(replace(model, revision=commit))
+
+
+def pin(artifacts: Iterable[Artifact], fetch: Callable[[Artifact], object]) -> bool:
+    """Pin what is behind the artifacts. If True, they must be planned again."""
+    jobs = (job for job in lineage(*artifacts).values() if job.step in STEPS)
+    models = ((job, job.arguments[STEPS[job.step]]) for job in jobs)
+    new = [(job, model) for job, model in models if _floats(model) and not _file(model).exists()]
+    records = Records() if new else None
+    for job, model in new:
+        assert records
+        named = {"source": model.source, "revision": model.revision}
+        hashed = json.dumps(named | {"weights": model.weights})[1:-1]
+        stored = sorted((*records.all, *records.quoted.values()), key=lambda each: each.time)
+        stored = [each for each in stored if hashed in json.dumps(each.content["settings"])]
+        quoted = (receipt for each in stored for receipt in each.content.get("weights", ()))
+        commits = [each["commit"] for each in quoted if each["source"] == model.source]
+        if not (commits or job.path.exists()):
+            fetch(job)
+        commit = commits[-1] if commits else fetched.pinned(model, job.path).revision
+        content = named | {"commit": commit} | ({"unpinned": commit} if stored else {})
+        write_text(_file(model), json.dumps(content, indent=1) + "\n")
+        said = f"pinned {model.source} in {_file(model)}. Commit that file."
+        if len(set(commits)) > 1:
+            said += (
+                f" Stored results are of several commits: set `revision: {commit}` to redo them."
+            )
+        print(f"objlens: {said}", file=sys.stderr)
+    return bool(new)
+
+
+def _floats(model: Backbone) -> bool:
+    return model.weights == "pretrained" and not COMMIT.fullmatch(model.revision)
+
+
+def _file(model: Backbone) -> Path:
+    short = manifest.digest([model.source, model.revision])[:8]
+    return manifest.MANIFESTS / "weights" / f"{file_name(model.source)}-{short}.json"
