@@ -149,8 +149,8 @@ def test_the_forecast_sizes_are_those_that_get_stored(folder):
 @pytest.mark.workflow
 def test_hours_are_the_work_at_the_trials_rates_and_gaps_are_stated(folder, monkeypatch):
     monkeypatch.setattr(trials, "_head_step", lambda tokens, depth, size, _: depth * size)
-    monkeypatch.setattr(trials, "frozen", lambda *_: trials.Pass(100, (4, 64)))
-    monkeypatch.setattr(trials, "text", lambda *_: trials.Pass(7, (18, 512)))
+    passes = {"frozen": trials.Pass(100, (4, 64)), "text": trials.Pass(7, (18, 512))}
+    monkeypatch.setattr(trials, "trial", lambda _, name, *__: passes[name])
     folder.set("studies.toy.vqa.depths", [15])
     folder.set("studies.toy.vqa.batch_size", 32)
     seen, stored = 10 * 32, 15 * (10 * 32 + 60 / 3)
@@ -163,9 +163,11 @@ def test_hours_are_the_work_at_the_trials_rates_and_gaps_are_stated(folder, monk
     assert estimate(jobs("text")[0], TIMED)[:2] == (0, 0)
     assert seconds("head") == pytest.approx([stored + 7 * (seen + 60), stored + 107 * (seen + 60)])
 
-    def unknown(*_):
-        raise InputError("No such model.")
+    def unknown(_, name, *__):
+        if name == "frozen":
+            raise InputError("No such model.")
+        return passes[name]
 
-    monkeypatch.setattr(trials, "frozen", unknown)
+    monkeypatch.setattr(trials, "trial", unknown)
     estimated, timed = printed(TARGET).split("Timed on ")
     assert "MISSING" not in estimated and "MISSING from the totals, 2 jobs: No such model." in timed

@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from objlens.config.models import Model
+from objlens.config.models import Cnn, Model
 
 
 @dataclass(frozen=True)
@@ -39,3 +39,8 @@ class Representation(Protocol):
 def load_representation(model: Model, device: torch.device, **weights: Any) -> Representation:
     """Call `load` in the module that `model.kind` names, so that a new kind is one new file."""
     return import_module(f"objlens.representations.{model.kind}").load(model, device, **weights)
+
+
+def new_encoder(model: Cnn) -> Any:
+    """The untrained `Encoder` of a model that trains with the head."""
+    return import_module(f"objlens.representations.{model.kind}").Encoder(model)

@@ -3,11 +3,11 @@
 from objlens.engine.artifact import Artifact, resolve
 from objlens.engine.costs import Basis, Estimate
 from objlens.tasks.shared import sizes
-from objlens.tasks.shared.meter import meter, weights
+from objlens.tasks.shared.meter import Meter, weights
 
 
 def evidence(job: Artifact, basis: Basis) -> Estimate:
     given, backbone = job.arguments, resolve(job.arguments["backbone"])
-    each = meter(basis).evidence(backbone, given["settings"], given["precision"])
+    each = Meter(basis).evidence(backbone, given["settings"], given["precision"])
     images = sizes.test_images(job, True)
     return Estimate(images * each.seconds, images * each.shape[0], weights=weights(backbone, each))

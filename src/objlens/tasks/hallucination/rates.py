@@ -8,7 +8,7 @@ from objlens.config.errors import InputError
 from objlens.engine.artifact import Artifact, resolve
 from objlens.engine.costs import Basis, Estimate
 from objlens.engine.gpu_rates import BANDWIDTH, CONVOLUTIONAL, WIDE
-from objlens.tasks.shared.meter import meter, weights
+from objlens.tasks.shared.meter import Meter, weights
 
 # As in LLaVA-1.5: the tokens of a picture and its prompt, and the operations of one pass.
 PROMPT_TOKENS, OPERATIONS = 600, 1500
@@ -22,7 +22,7 @@ def object_maps(job: Artifact, basis: Basis) -> Estimate:
     given, backbone = job.arguments, resolve(job.arguments["backbone"])
     if backbone is None:
         return Estimate(0)
-    each = meter(basis).evidence(backbone, given["method"].evidence, given["precision"])
+    each = Meter(basis).evidence(backbone, given["method"].evidence, given["precision"])
     return Estimate(_prompts(given["prompts"])[0] * each.seconds, weights=weights(backbone, each))
 
 

@@ -47,7 +47,7 @@ class Count(NamedTuple):
 
 
 def count(basis: Basis, function: str, *arguments: Any) -> Count:
-    """What that function of `objlens.tasks.shared.counting` gives."""
+    """Of that function of `objlens.tasks.shared.workloads`."""
     if found := shipped().get(key(function, *arguments)):
         return found
     if not basis.builds:
@@ -65,7 +65,7 @@ def counted(function: str, *arguments: Any) -> Count:
         else each
         for each in arguments
     )
-    return Count(*getattr(counting, function)(*twins))
+    return counting.count(function, *twins)
 
 
 @cache

@@ -1,5 +1,6 @@
 """The seconds that each model takes: counted for a named GPU, or timed on this machine."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -30,18 +31,8 @@ class Pass(NamedTuple):
     parameters: int = 0
 
 
-def meter(basis: Basis) -> Any:
-    if not basis.timed:
-        return Counted(basis)
-    from objlens.tasks.shared import trials
-
-    return trials
-
-
 @dataclass(frozen=True)
-class Counted:
-    """Times estimated from counts, with the interface of `objlens.tasks.shared.trials`."""
-
+class Meter:
     basis: Basis
 
     def frozen(self, model: Model, backbone: Backbone | None, precision: str) -> Pass:
@@ -62,11 +53,14 @@ class Counted:
 
     def end_to_end(self, model: Cnn, precision: str) -> Pass:
         # It is compiled with the head, so no operation is started by itself.
-        count = counts.count(self.basis, "end_to_end", model)
-        return Pass(self.basis.gpu.seconds(count.flops, NARROW, precision), count.shape)
+        return self._pass(NARROW, precision, math.inf, "end_to_end", model)
 
     def head_step(self, tokens: Shape, depth: int, batch_size: int, precision: str) -> float:
-        """The last layer computes one row, which is next to nothing."""
+        if self.basis.timed:
+            from objlens.tasks.shared import trials
+
+            return trials.head_step(tokens, depth, batch_size, precision)
+        # The last layer computes one row, which is next to nothing.
         image = (tokens[0], tokens[1]) if tokens else None
         forward = 1e9 * gflops(image, (QUESTION_LENGTH, TEXT_WIDTH), depth - 1, ANSWERS)
         seconds = self.basis.gpu.seconds(BOTH_WAYS * forward * batch_size, NARROW, precision)
@@ -79,7 +73,11 @@ class Counted:
         """As if each image went alone, as much of the work after the backbone does."""
         return self._pass(WIDE, precision, 1, "evidence", backbone, settings)
 
-    def _pass(self, share: float, precision: str, batch: int, *call: Any) -> Pass:
+    def _pass(self, share: float, precision: str, batch: float, *call: Any) -> Pass:
+        if self.basis.timed:
+            from objlens.tasks.shared import trials
+
+            return trials.trial(precision, *call)
         count = counts.count(self.basis, *call)
         seconds = self.basis.gpu.seconds(count.flops, share, precision, count.operations / batch)
         return Pass(seconds, count.shape, count.parameters)
@@ -87,5 +85,4 @@ class Counted:
 
 def weights(backbone: Backbone | None, each: Pass) -> dict[str, float]:
     """For an `Estimate`. They are published in float32. A timed pass has not counted them."""
-    parameters = getattr(each, "parameters", 0)
-    return {backbone.source: 4 * parameters} if backbone and parameters else {}
+    return {backbone.source: 4 * each.parameters} if backbone and each.parameters else {}

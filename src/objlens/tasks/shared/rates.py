@@ -10,7 +10,7 @@ from objlens.engine.costs import Basis, Estimate, examples
 from objlens.store.hdf5 import open_to_read
 from objlens.store.recipe import over_budget
 from objlens.tasks.shared import reading, sizes
-from objlens.tasks.shared.meter import Pass, Shape, meter, weights
+from objlens.tasks.shared.meter import Meter, Pass, Shape, weights
 
 HALF = 2  # bytes of a stored feature
 # About this many numbers stand for an object in `true_features`.
@@ -48,7 +48,7 @@ def encoded(job: Artifact, basis: Basis) -> Estimate:
 def upstream(job: Artifact, basis: Basis) -> Estimate:
     given, seen = job.arguments, examples(job, True)
     model, tokens = given["model"], given["tokens"]
-    step = meter(basis).training_step(
+    step = Meter(basis).training_step(
         model, given["domain"], shape(tokens, basis), given["precision"]
     )
     seconds = seen * (step / model.batch_size + unstored(tokens, basis))
@@ -98,11 +98,11 @@ def unstored(job: Artifact | None, basis: Basis) -> float:
 def _encoding(job: Artifact, basis: Basis) -> Pass:
     given, precision = job.arguments, job.arguments["precision"]
     if job.step == "text":
-        return meter(basis).text(resolve(given["text_model"]), precision)
+        return Meter(basis).text(resolve(given["text_model"]), precision)
     if job.step == "features":
-        return meter(basis).frozen(given["model"], resolve(given.get("backbone")), precision)
+        return Meter(basis).frozen(given["model"], resolve(given.get("backbone")), precision)
     tokens = given["tokens"]
-    own = meter(basis).trained(given["model"], given["domain"], shape(tokens, basis), precision)
+    own = Meter(basis).trained(given["model"], given["domain"], shape(tokens, basis), precision)
     return Pass(own.seconds + unstored(tokens, basis), own.shape)
 
 

@@ -5,7 +5,6 @@ Stores `predicted` (a code for each test question), `curve/`, `weights/`, and th
 """
 
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 import h5py
@@ -16,6 +15,7 @@ from objlens.backbones.device import default_device
 from objlens.config.models import Cnn
 from objlens.config.vqa import Training
 from objlens.datasets.questionset import QuestionSet
+from objlens.representations.representation import new_encoder
 from objlens.store import hdf5
 from objlens.store.recipe import read_recipe
 from objlens.store.rows import StoredRows
@@ -55,7 +55,7 @@ def run(
     torch.manual_seed(seed)
     image, network = None if tokens is None else (tokens.shape[1], tokens.shape[2]), None
     if encoder and tokens is not None:
-        network = import_module(f"objlens.representations.{encoder.kind}").Encoder(encoder)
+        network = new_encoder(encoder)
         image = network(torch.zeros(1, *tokens.shape[1:])).shape[1:]
     head = Head(
         image[1] if image else None,

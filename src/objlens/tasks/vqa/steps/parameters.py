@@ -1,6 +1,5 @@
 """Count a model's parameters. Weights do not matter, so none is loaded."""
 
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from objlens.backbones.vit import load_vit
 from objlens.config.backbones import Backbone
 from objlens.config.models import Cnn, EncoderModel, Ldm, Model, Resnet
 from objlens.config.trained import Dinosaur, Domain, Trained
-from objlens.representations.representation import load_representation
+from objlens.representations.representation import load_representation, new_encoder
 from objlens.representations.trainable import build
 from objlens.store.scores import Score, write_scores
 
@@ -40,7 +39,7 @@ def run(out: Path, *, model: Model, domain: Domain, backbone: Backbone | None) -
     if isinstance(model, Trained):
         parts["trained"] = build(model, domain, features=list(sizes.values())[:2])
     elif isinstance(model, Cnn):
-        parts["trained"] = import_module(f"objlens.representations.{model.kind}").Encoder(model)
+        parts["trained"] = new_encoder(model)
     for name, part in parts.items():
         sizes[f"parameters/{name}"] = sum(weight.numel() for weight in part.parameters())
     write_scores(out, [Score(name, size, 1) for name, size in sizes.items()])
