@@ -12,7 +12,7 @@ from objlens.representations import extraction
 
 def extract(path, read, encode=lambda x: x, images=70, threads=1):
     options = {"device": torch.device("cpu"), "precision": "float32", "threads": threads}
-    extraction.write_features(path, images, read, encode, **options)
+    extraction.write_features(path, extraction.Encoder(images, read, encode, **options))
     with h5py.File(path) as file:
         return file["tokens"][:, 0, 0].tolist()
 

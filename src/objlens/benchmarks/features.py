@@ -20,7 +20,7 @@ from objlens.config.scenes import Sprites
 from objlens.config.trained import Domain, Sa
 from objlens.datasets.imageset import ImageSet, write_photographs
 from objlens.datasets.synthetic import sprites
-from objlens.representations.extraction import BATCH_SIZE, batches, write_features
+from objlens.representations.extraction import BATCH_SIZE, Encoder, batches, write_features
 from objlens.representations.representation import Representation, load_representation
 from objlens.representations.trainable import build
 from objlens.tasks.shared.head_trial import timed
@@ -99,15 +99,8 @@ def _extract(model: Representation, images: ImageSet, count: int, out: Path) -> 
         spent.append(time.perf_counter() - start)
         return tokens
 
-    write_features(
-        out,
-        count,
-        _reader(model, images),
-        encode,
-        device=default_device(),
-        precision="float32",
-        threads=torch.get_num_threads(),
-    )
+    read, threads = _reader(model, images), torch.get_num_threads()
+    write_features(out, Encoder(count, read, encode, default_device(), "float32", threads))
     return sum(spent)
 
 

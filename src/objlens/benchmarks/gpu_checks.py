@@ -29,7 +29,7 @@ from objlens.config.models import VitModel
 from objlens.config.vqa import Training
 from objlens.discovery.extraction import extract_evidence
 from objlens.discovery.location import locate_objects
-from objlens.representations.extraction import write_features
+from objlens.representations.extraction import Encoder, write_features
 from objlens.representations.representation import load_representation
 from objlens.representations.trainable import build
 from objlens.store import hdf5
@@ -120,18 +120,14 @@ def extraction(device: torch.device) -> None:
     settings, backbone = VitModel(kind="vit", backbone=""), TOY.vit("vit_base_patch32_224")
     plain, model = (load_representation(settings, on, backbone=backbone) for on in (CPU, device))
     pixels = plain.prepare([*blobs(40)])
+
+    def encode(batch: Tensor) -> Tensor:
+        return model.encode(batch).tokens
+
     for precision in TOLERANCES:
         with TemporaryDirectory() as folder:
             path = Path(folder, "out.h5")
-            write_features(
-                path,
-                len(pixels),
-                lambda rows: pixels[rows],
-                lambda batch: model.encode(batch).tokens,
-                device=device,
-                precision=precision,
-                threads=3,
-            )
+            write_features(path, Encoder(40, pixels.__getitem__, encode, device, precision, 3))
             with hdf5.read(path, "features") as file:
                 found = torch.from_numpy(file["tokens"][:])
         _close("The features", found, plain.encode(pixels).tokens, precision)

@@ -2,13 +2,15 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader
+from torch.utils.data import BatchSampler, DataLoader
 
 from objlens.backbones.device import autocast
 from objlens.config.errors import InputError
@@ -21,6 +23,61 @@ BATCH_SIZE = 32
 Reader = Callable[[list[int]], Tensor]
 
 
+@dataclass(frozen=True)
+class Encoder:
+    """How a set's features are made.
+
+    Attributes:
+        threads: That may call `read`. Beside a GPU, storing forks as many processes.
+    """
+
+    images: int
+    read: Reader
+    encode: Callable[[Tensor], Tensor]
+    device: torch.device
+    precision: str
+    threads: int
+
+    def tokens(self, inputs: Tensor) -> Tensor:
+        # A job's own random numbers must not depend on whether its features are stored.
+        with torch.random.fork_rng([]), torch.no_grad(), autocast(self.device, self.precision):
+            return self.encode(inputs).half()
+
+
+def read_ahead(
+    read: Callable[[Any], Tensor], jobs: Iterable[Any], workers: int
+) -> Iterator[Tensor]:
+    """`map(read, jobs)`, in so many forked processes."""
+
+    def attempt(job: Any) -> Tensor | InputError:
+        try:
+            return read(job)
+        except InputError as error:  # raised in a worker, it would come back with a traceback
+            return error
+
+    loader = DataLoader(
+        _Jobs(),
+        batch_size=None,
+        sampler=jobs,
+        collate_fn=attempt,
+        num_workers=workers,
+        multiprocessing_context="fork" if workers else None,
+        # Without its own generator, a loader draws from torch's and a resumed run differs.
+        generator=torch.Generator(),
+    )
+    for inputs in loader:
+        if isinstance(inputs, InputError):
+            raise inputs
+        yield inputs
+
+
+class _Jobs(torch.utils.data.Dataset):
+    """Hands whatever the sampler yields to the loader's `collate_fn`."""
+
+    def __getitem__(self, job: Any) -> Any:
+        return job
+
+
 def batches(
     read: Reader, rows: Sequence[int], device: torch.device, threads: int
 ) -> Iterator[Tensor]:
@@ -31,42 +88,21 @@ def batches(
     """
     workers = threads - 1 if device.type == "cuda" else 0
 
-    def attempt(batch: list[int]) -> Tensor | InputError:
+    def in_threads(batch: list[int]) -> Tensor:
         share = math.ceil(len(batch) / (1 if workers else threads))
         parts = [batch[start : start + share] for start in range(0, len(batch), share)]
-        try:
-            if len(parts) == 1:
-                return read(batch)
-            # Decoding an image changes the warning filters, which threads share.
-            with warnings.catch_warnings(), ThreadPoolExecutor(threads) as pool:
-                return torch.cat(list(pool.map(read, parts)))
-        except InputError as error:  # raised in a worker, it would come back with a traceback
-            return error
+        if len(parts) == 1:
+            return read(batch)
+        # Decoding an image changes the warning filters, which threads share.
+        with warnings.catch_warnings(), ThreadPoolExecutor(threads) as pool:
+            return torch.cat(list(pool.map(read, parts)))
 
-    loader = DataLoader(
-        rows,  # type: ignore[arg-type, var-annotated]
-        BATCH_SIZE,
-        collate_fn=attempt,
-        num_workers=workers,
-        multiprocessing_context="fork" if workers else None,
-    )
-    for inputs in loader:
-        if isinstance(inputs, InputError):
-            raise inputs
-        yield inputs
+    return read_ahead(in_threads, BatchSampler(rows, BATCH_SIZE, drop_last=False), workers)
 
 
-def write_features(
-    out: Path,
-    images: int,
-    read: Reader,
-    encode: Callable[[Tensor], Tensor],
-    *,
-    device: torch.device,
-    precision: str,
-    threads: int,
-) -> None:
-    """Encode rows 0 to `images`, holding no more than a few batches at a time."""
+def write_features(out: Path, encoder: Encoder) -> None:
+    """Encode every image, holding no more than a few batches at a time."""
+    images = encoder.images
     with hdf5.create(out, "features") as file, progress("features", total=images) as bar:
         done = 0
 
@@ -84,9 +120,8 @@ def write_features(
             bar.update(len(tokens))
 
         waiting = None
-        for inputs in batches(read, range(images), device, threads):
-            with torch.no_grad(), autocast(device, precision):
-                tokens = encode(inputs).half()
+        for inputs in batches(encoder.read, range(images), encoder.device, encoder.threads):
+            tokens = encoder.tokens(inputs)
             # A GPU works on this batch while the one before is written.
             if waiting is not None:
                 write(waiting)

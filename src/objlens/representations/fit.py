@@ -8,11 +8,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.utils.data import DataLoader
 
 from objlens.backbones.device import autocast
-from objlens.config.errors import InputError
 from objlens.datasets.imageset import ImageSet
+from objlens.representations.extraction import read_ahead
 from objlens.representations.trainable import Trainable
 from objlens.training.loop import Curve, shuffled, train
 from objlens.training.muon import with_muon
@@ -47,12 +46,9 @@ def fit(
     settings, device = model.settings, model.device
     flips = model.domain.photographs and isinstance(source, ImageSet)
 
-    def read(job: tuple[int, NDArray[np.int64]]) -> Tensor | InputError:
+    def read(job: tuple[int, NDArray[np.int64]]) -> Tensor:
         step, batch = job
-        try:
-            inputs = read_inputs(model, source, batch)
-        except InputError as error:  # raised in a worker, it would come back with a traceback
-            return error
+        inputs = read_inputs(model, source, batch)
         if flips:
             # The last number keeps this stream apart from those that order the batches.
             draws = np.random.default_rng([model.seed, step, 1]).random(len(batch))
@@ -62,29 +58,11 @@ def fit(
 
     def losses(first_step: int) -> Iterator[dict[str, Tensor]]:
         batches = shuffled(rows, settings.batch_size, model.seed, first_step)
-        loader = DataLoader(
-            _Jobs(),
-            batch_size=None,
-            sampler=zip(range(first_step, settings.steps), batches, strict=False),
-            collate_fn=read,  # type: ignore[arg-type]
-            num_workers=workers,
-            multiprocessing_context="fork" if workers else None,
-            # Without its own generator, a loader draws from torch's and a resumed run differs.
-            generator=torch.Generator(),
-        )
-        for step, inputs in enumerate(loader, first_step):
-            if isinstance(inputs, InputError):
-                raise inputs
+        jobs = zip(range(first_step, settings.steps), batches, strict=False)
+        for step, inputs in enumerate(read_ahead(read, jobs, workers), first_step):
             with autocast(device, precision):
                 terms = model.losses(inputs.to(device).float(), step)
             yield terms
 
     optimiser = with_muon(model.optimiser()) if settings.optimiser == "muon" else model.optimiser()
     return train(model, optimiser, losses, settings.steps, evaluate, checkpoint)
-
-
-class _Jobs(torch.utils.data.Dataset):
-    """Hands whatever the sampler yields to the loader's `collate_fn`."""
-
-    def __getitem__(self, job: Any) -> Any:
-        return job

@@ -1,8 +1,6 @@
 """Feature sets: stored if they fit the disk budget, else computed wherever they are read."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -10,39 +8,17 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
-from objlens.backbones.device import autocast
 from objlens.config.errors import InputError
 from objlens.config.threads import threads
 from objlens.representations import extraction
+from objlens.representations.extraction import Encoder
 from objlens.store import hdf5
 from objlens.store.recipe import over_budget, read_recipe, write_recipe
 from objlens.store.rows import Rows, StoredRows
 
 # The steps that may store a recipe. Each has a function `encoder`, of the step's arguments.
 STEPS = ("features", "trained_features")
-
-
-@dataclass(frozen=True)
-class Encoder:
-    """How a set's features are made.
-
-    Attributes:
-        threads: That may call `read`. Beside a GPU, storing forks as many processes.
-    """
-
-    images: int
-    read: extraction.Reader
-    encode: Callable[[Tensor], Tensor]
-    device: torch.device
-    precision: str
-    threads: int
-
-    def tokens(self, inputs: Tensor) -> Tensor:
-        # A job's own random numbers must not depend on whether its features are stored.
-        with torch.random.fork_rng([]), torch.no_grad(), autocast(self.device, self.precision):
-            return self.encode(inputs).half()
 
 
 def store(out: Path, step: str, arguments: dict[str, Any], cache_gb: float | None) -> None:
@@ -55,15 +31,7 @@ def store(out: Path, step: str, arguments: dict[str, Any], cache_gb: float | Non
                 file.attrs.update(step=step, shape=shape)
                 write_recipe(file, arguments)
             return
-    extraction.write_features(
-        out,
-        encoder.images,
-        encoder.read,
-        encoder.encode,
-        device=encoder.device,
-        precision=encoder.precision,
-        threads=encoder.threads,
-    )
+    extraction.write_features(out, encoder)
 
 
 def open_features(path: Path) -> Rows:
@@ -101,7 +69,9 @@ class ComputedRows(Rows):
         if len(last):
             batches.append((last, len(self) % size))
         for batch, filled in batches:
-            inputs = self._inputs(batch.tolist())
+            # As on a CPU, whatever the device: threads read, where a GPU's loader would fork.
+            cpu, readers = torch.device("cpu"), min(self.encoder.threads, threads())
+            (inputs,) = extraction.batches(self.encoder.read, batch.tolist(), cpu, readers)
             # Indexing keeps the inputs' layout in memory, which chooses kernels too.
             tokens = self.encoder.tokens(inputs[torch.arange(filled) % len(batch)])
             if not tokens.isfinite().all():
@@ -111,10 +81,3 @@ class ComputedRows(Rows):
                 )
             places = np.flatnonzero(np.isin(rows, batch))
             out[places] = tokens.cpu().numpy()[batch.searchsorted(rows[places])]
-
-    def _inputs(self, rows: list[int]) -> Tensor:
-        # As on a CPU, whatever the device: threads read, where a GPU's loader would fork.
-        with torch.random.fork_rng([]):
-            cpu, readers = torch.device("cpu"), min(self.encoder.threads, threads())
-            (inputs,) = extraction.batches(self.encoder.read, rows, cpu, readers)
-        return inputs

@@ -7,7 +7,7 @@ import torch
 from objlens.backbones.device import default_device
 from objlens.config.models import Cnn
 from objlens.config.threads import threads
-from objlens.representations.extraction import write_features
+from objlens.representations.extraction import Encoder, write_features
 from objlens.representations.representation import new_encoder
 from objlens.store import hdf5
 from objlens.store.runs import read_weights
@@ -20,12 +20,12 @@ def run(out: Path, *, pixels: Path, head: Path, encoder: Cnn, precision: str) ->
     network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
     with hdf5.read(pixels, "features") as file:
         stored = hdf5.mapped(file["tokens"])
-    write_features(
-        out,
+    source = Encoder(
         len(stored),
         lambda rows: torch.from_numpy(stored[rows]),
         lambda batch: network(batch.to(device).float()),
-        device=device,
-        precision=precision,
-        threads=threads(),
+        device,
+        precision,
+        threads(),
     )
+    write_features(out, source)

@@ -7,8 +7,9 @@ from objlens.backbones.device import default_device
 from objlens.config.models import Model
 from objlens.config.threads import threads
 from objlens.datasets.imageset import ImageSet
+from objlens.representations.extraction import Encoder
 from objlens.representations.representation import load_representation
-from objlens.tasks.shared.feature_sets import Encoder, store
+from objlens.tasks.shared.feature_sets import store
 
 
 def run(out: Path, *, cache_gb: float | None = None, **arguments: Any) -> None:

@@ -4,8 +4,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from objlens.representations.extraction import Encoder
 from objlens.representations.fit import read_inputs
-from objlens.tasks.shared.feature_sets import Encoder, store
+from objlens.tasks.shared.feature_sets import store
 from objlens.tasks.shared.trained import open_trained, readers
 
 
