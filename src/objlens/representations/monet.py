@@ -19,7 +19,7 @@ from objlens.representations.layers import BroadcastConv, mlp, scaled
 from objlens.representations.local_start import start_local
 from objlens.representations.representation import Encoding
 from objlens.representations.trainable import Noise, Trainable, fresh_noise
-from objlens.training.loop import Group, Optimiser, adam
+from objlens.training.loop import Optimiser
 
 LATENT_SIZE = 16
 FIRST_DEVIATION, OTHER_DEVIATION = 0.06, 0.1
@@ -110,9 +110,9 @@ class Model(Trainable):
         }
 
     def optimiser(self) -> Optimiser:
-        s = self.settings
-        rule = adam(self) if s.image_size <= SMALL_IMAGE else torch.optim.RMSprop(self.parameters())
-        return Optimiser([Group(rule, s.learning_rate, s.warmup_steps, s.half_life)])
+        if self.settings.image_size <= SMALL_IMAGE:
+            return super().optimiser()
+        return Optimiser([self.scheduled(torch.optim.RMSprop(self.parameters()))])
 
     def represent(self, inputs: Tensor, noise: Noise, decode: bool) -> Encoding:
         log_masks, posterior = self.infer(inputs)

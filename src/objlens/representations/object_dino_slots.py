@@ -5,14 +5,10 @@ the other side is one slot, and k-means shares out the object's side among the r
 trained.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 import torch
-from PIL import Image
 from torch import Tensor
 
-from objlens.backbones.vit import ViT, load_vit
+from objlens.backbones.vit import load_vit
 from objlens.config.backbones import Backbone
 from objlens.config.errors import InputError
 from objlens.config.models import ObjectDinoSlots
@@ -23,18 +19,12 @@ from objlens.discovery.heads import summarise, unit_vectors
 from objlens.discovery.method import Batch, Grid, full_precision
 from objlens.discovery.symmetric import unpack
 from objlens.representations.representation import Encoding
+from objlens.representations.vit import OnVit
 
 FAR = 1000
 
 
-@dataclass(frozen=True)
-class PooledRegions:
-    vit: ViT
-    settings: ObjectDinoSlots
-
-    def prepare(self, images: Sequence[Image.Image]) -> Tensor:
-        return self.vit.pixels(images, (self.settings.image_size, self.settings.image_size))
-
+class PooledRegions(OnVit):
     @torch.no_grad()
     def encode(self, pixels: Tensor) -> Encoding:
         """Every patch lies in one region. A region with none has a token of zeros."""

@@ -16,7 +16,7 @@ from objlens.representations.local_start import start_local
 from objlens.representations.representation import Encoding
 from objlens.representations.slot_attention import SlotAttention
 from objlens.representations.trainable import Noise, Trainable
-from objlens.training.loop import Group, Optimiser, adam
+from objlens.training.loop import Optimiser, adam
 
 SLOT_SIZE = 64
 # The channels and blocks of each stage.
@@ -84,13 +84,11 @@ class Model(Trainable):
         return {"mse": mse_loss(image, inputs)}
 
     def optimiser(self) -> Optimiser:
-        s = self.settings
-        parts = [(adam(self), s.learning_rate)]
-        if s.encoder_learning_rate:
-            encoding = [self.initial, *self.encoder.parameters(), *self.attention.parameters()]
-            rule = torch.optim.Adam(encoding, fused=True)
-            parts = [(rule, s.encoder_learning_rate), (adam(self.decoder), s.learning_rate)]
-        return Optimiser([Group(*part, s.warmup_steps, s.half_life) for part in parts], clip=0.05)
+        if not (rate := self.settings.encoder_learning_rate):
+            return Optimiser([self.scheduled(adam(self))], clip=0.05)
+        encoding = [self.initial, *self.encoder.parameters(), *self.attention.parameters()]
+        encoder = self.scheduled(torch.optim.Adam(encoding, fused=True), rate)
+        return Optimiser([encoder, self.scheduled(adam(self.decoder))], clip=0.05)
 
     def represent(self, inputs: Tensor, noise: Noise, decode: bool) -> Encoding:
         slots = self.slots(inputs)

@@ -13,7 +13,6 @@ from objlens.representations.local_start import start_local
 from objlens.representations.representation import Encoding
 from objlens.representations.slot_attention import GaussianSlots, SlotAttention
 from objlens.representations.trainable import Noise, Trainable, fresh_noise
-from objlens.training.loop import Group, Optimiser, adam
 
 SLOT_SIZE = 64
 
@@ -44,10 +43,6 @@ class Model(Trainable):
     def losses(self, inputs: Tensor, step: int) -> dict[str, Tensor]:
         image, _ = self.decoder(self.slots(inputs, fresh_noise(inputs)))
         return {"mse": mse_loss(image, 2 * inputs - 1)}
-
-    def optimiser(self) -> Optimiser:
-        s = self.settings
-        return Optimiser([Group(adam(self), s.learning_rate, s.warmup_steps, s.half_life)])
 
     def represent(self, inputs: Tensor, noise: Noise, decode: bool) -> Encoding:
         slots = self.slots(inputs, noise)

@@ -1,14 +1,10 @@
 """Segment slots: a frozen ViT's tokens, averaged over each segment of `objlens segment`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 import torch
-from PIL import Image
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from objlens.backbones.vit import ViT, load_vit
+from objlens.backbones.vit import load_vit
 from objlens.config.backbones import Backbone
 from objlens.config.models import SegmentSlots
 from objlens.discovery.attention import late_attention
@@ -17,20 +13,13 @@ from objlens.discovery.extraction import batch_size, image_evidence
 from objlens.discovery.method import Grid, full_precision
 from objlens.discovery.segments import segment_shares
 from objlens.representations.representation import Encoding
+from objlens.representations.vit import OnVit
 
 
-@dataclass(frozen=True)
-class PooledSegments:
-    vit: ViT
-    settings: SegmentSlots
-
-    def prepare(self, images: Sequence[Image.Image]) -> Tensor:
-        return self.vit.pixels(images, (self.settings.image_size, self.settings.image_size))
-
+class PooledSegments(OnVit):
     @torch.no_grad()
     def encode(self, pixels: Tensor) -> Encoding:
         """The masks are at the size of `pixels`. A slot with no segment has a token of zeros."""
-        assert self.settings.slots is not None
         grid, tokens, masks = Grid(*self.vit.grid(pixels)), [], []
         for part in pixels.to(self.vit.device).split(batch_size(grid, self.vit.device)):
             seen = late_attention(self.vit, part, tokens=True)

@@ -22,7 +22,7 @@ from objlens.representations.representation import Encoding
 from objlens.representations.space_background import Background
 from objlens.representations.space_foreground import Foreground, Proposals
 from objlens.representations.trainable import Noise, Trainable, fresh_noise
-from objlens.training.loop import Group, Optimiser, adam
+from objlens.training.loop import Optimiser, adam
 
 SCALE_DEVIATION = 0.1
 # The library scales by 1000 a kernel whose border holds one over a glimpse's 32² pixels.
@@ -95,12 +95,9 @@ class Model(Trainable):
         return {name: per_image(values) for name, values in terms.items()}
 
     def optimiser(self) -> Optimiser:
-        s, rule = self.settings, torch.optim.RMSprop(self.foreground.parameters())
-        groups = [
-            Group(rule, s.learning_rate, s.warmup_steps, s.half_life),
-            Group(adam(self.background), s.background_learning_rate, s.warmup_steps, s.half_life),
-        ]
-        return Optimiser(groups, clip=1.0)
+        foreground = self.scheduled(torch.optim.RMSprop(self.foreground.parameters()))
+        background = self.scheduled(adam(self.background), self.settings.background_learning_rate)
+        return Optimiser([foreground, background], clip=1.0)
 
     def represent(self, inputs: Tensor, noise: Noise, decode: bool) -> Encoding:
         cells = self.foreground.propose(inputs, None)

@@ -84,11 +84,8 @@ class Background(nn.Module):
     def forward(self, pixels: Tensor, noise: Noise | None) -> Mixture:
         """Without noise, every latent is its posterior's mean."""
         batch, code = len(pixels), self.encoder(pixels).float()
-        state, latents, outputs = (
-            self.posterior.start(batch),
-            [self.first_latent.expand(batch, -1)],
-            [],
-        )
+        state, outputs = self.posterior.start(batch), []
+        latents = [self.first_latent.expand(batch, -1)]
         for _ in range(self.components):
             state = self.posterior.cell(torch.cat([latents[-1], code], dim=1), state)
             outputs.append(self.posterior.head(state[0]))
@@ -115,6 +112,5 @@ class Background(nn.Module):
         for latent in mask_latents.unbind(dim=1)[:-1]:
             states.append(self.prior.cell(latent, states[-1]))
         masks = self.prior.head(torch.stack([state[0].float() for state in states], dim=1))
-        return Gaussian.from_softplus(masks), Gaussian.from_softplus(
-            self.colour_prior(mask_latents)
-        )
+        colours = self.colour_prior(mask_latents)
+        return Gaussian.from_softplus(masks), Gaussian.from_softplus(colours)

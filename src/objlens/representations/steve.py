@@ -130,13 +130,10 @@ class Model(Trainable):
         }
 
     def optimiser(self) -> Optimiser:
-        s = self.settings
-        groups = [
-            Group(adam(self.dvae), s.dvae_learning_rate),
-            Group(adam(self.encoder), s.learning_rate, s.warmup_steps, s.half_life),
-            Group(adam(self.decoder), s.decoder_learning_rate, s.warmup_steps, s.half_life),
-        ]
-        return Optimiser(groups, clip=0.05, norm=math.inf)
+        dvae = Group(adam(self.dvae), self.settings.dvae_learning_rate)
+        encoder = self.scheduled(adam(self.encoder))
+        decoder = self.scheduled(adam(self.decoder), self.settings.decoder_learning_rate)
+        return Optimiser([dvae, encoder, decoder], clip=0.05, norm=math.inf)
 
     def represent(self, inputs: Tensor, noise: Noise, decode: bool) -> Encoding:
         slots, masks = self.encoder(inputs, noise)

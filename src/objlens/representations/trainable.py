@@ -18,14 +18,14 @@ from torch import Tensor, nn
 from objlens.config.errors import InputError
 from objlens.config.trained import Domain, TrainedModel
 from objlens.representations.representation import Encoding
-from objlens.training.loop import Optimiser
+from objlens.training.loop import Group, Optimiser, adam
 
 # Given the shape for one image, standard normal numbers (batch, *shape) on the model's device.
 Noise = Callable[..., Tensor]
 
 
 class Trainable(nn.Module, ABC):
-    """Subclasses give `losses`, `optimiser` and `represent`.
+    """Subclasses give `losses` and `represent`.
 
     Attributes:
         settings: With no null left.
@@ -42,9 +42,14 @@ class Trainable(nn.Module, ABC):
     def losses(self, inputs: Tensor, step: int) -> dict[str, Tensor]:
         """The terms of the loss, weighted, after `step` updates. Their sum is minimised."""
 
-    @abstractmethod
     def optimiser(self) -> Optimiser:
-        """A fresh optimiser, with the model's schedule and clipping."""
+        """A fresh optimiser, with the model's schedule and clipping. By default, Adam."""
+        return Optimiser([self.scheduled(adam(self))])
+
+    def scheduled(self, rule: torch.optim.Optimizer, rate: float | None = None) -> Group:
+        """With the settings' warm-up and decay, and by default at their `learning_rate`."""
+        s = self.settings
+        return Group(rule, rate or s.learning_rate, s.warmup_steps, s.half_life)
 
     @abstractmethod
     def represent(self, inputs: Tensor, noise: Noise, decode: bool) -> Encoding:

@@ -12,7 +12,6 @@ from objlens.representations.gaussians import Gaussian, log_density, per_image
 from objlens.representations.layers import broadcast, halvings, scaled
 from objlens.representations.representation import Encoding
 from objlens.representations.trainable import Noise, Trainable, fresh_noise
-from objlens.training.loop import Group, Optimiser, adam
 
 TOKEN_SIZE = 64
 DEVIATION = 0.1
@@ -89,10 +88,6 @@ class Model(Trainable):
             "nll": -log_density(inputs, image, DEVIATION).mean(),
             "kl": per_image(posterior.kl()) / inputs[0].numel(),
         }
-
-    def optimiser(self) -> Optimiser:
-        s = self.settings
-        return Optimiser([Group(adam(self), s.learning_rate, s.warmup_steps, s.half_life)])
 
     def represent(self, inputs: Tensor, noise: Noise, decode: bool) -> Encoding:
         mean = self.infer(inputs).mean

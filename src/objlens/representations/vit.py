@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from PIL import Image
@@ -15,13 +16,17 @@ from objlens.representations.representation import Encoding
 
 
 @dataclass(frozen=True)
-class VitTokens:
+class OnVit:
+    """What is made of a frozen ViT's pass over square images."""
+
     vit: ViT
-    settings: VitModel
+    settings: Any
 
     def prepare(self, images: Sequence[Image.Image]) -> Tensor:
         return self.vit.pixels(images, (self.settings.image_size, self.settings.image_size))
 
+
+class VitTokens(OnVit):
     def encode(self, pixels: Tensor) -> Encoding:
         """Patches row by row, after the class token if that is kept. Registers never are."""
         tokens, prefix = self.vit.tokens(pixels, prefix=True), self.vit.prefix_tokens
