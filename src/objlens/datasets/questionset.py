@@ -22,6 +22,7 @@ import h5py
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from objlens.datasets.imageset import write_splits
 from objlens.store import hdf5
 
 KIND = "questions"
@@ -84,8 +85,7 @@ class QuestionWriter:
         return self
 
     def __exit__(self, *_: object) -> None:
-        spans = {name: [rows.start, rows.stop] for name, rows in self.splits.items()}
-        self._file.attrs["splits"] = json.dumps(spans)
+        write_splits(self._file, self.splits)
         self._file.close()
 
     def append(
@@ -120,18 +120,12 @@ class QuestionWriter:
             valid = (values >= 0) & (values < self._sizes.get(name, 2**31))
             if values.shape != (len(texts),) or not valid.all():
                 raise ValueError(f"'{name}' needs one valid code for each question.")
-            self._extend(name, values)
+            hdf5.extend(self._columns[name], values)
         for name, lines in strings.items():
             encoded = [line.encode() for line in lines]
             lengths = np.fromiter(map(len, encoded), np.int64)
-            self._extend(f"{name}_ends", len(self._columns[name]) + lengths.cumsum())
-            self._extend(name, np.frombuffer(b"".join(encoded), np.uint8))
-
-    def _extend(self, name: str, values: np.ndarray) -> None:
-        column = self._columns[name]
-        start = len(column)
-        column.resize((start + len(values),))
-        column[start:] = values
+            hdf5.extend(self._columns[f"{name}_ends"], len(self._columns[name]) + lengths.cumsum())
+            hdf5.extend(self._columns[name], np.frombuffer(b"".join(encoded), np.uint8))
 
 
 class QuestionSet(hdf5.Reader):

@@ -161,21 +161,7 @@ class _Writer:
 
     def _append(self, name: str, rows: NDArray, chunk: int = 512) -> None:
         """Images take a chunk each, so that reading one at random inflates no other."""
-        if name not in self.file:
-            row = rows.shape[1:]
-            self.file.create_dataset(
-                name,
-                (0, *row),
-                rows.dtype,
-                maxshape=(None, *row),
-                chunks=(chunk, *row),
-                compression="gzip",
-                compression_opts=1,
-            )
-        stored = self.file[name]
-        start = len(stored)
-        stored.resize(start + len(rows), axis=0)
-        stored[start:] = rows
+        hdf5.append(self.file, name, rows, chunk, compression="gzip", compression_opts=1)
 
 
 def _boxes(masks: NDArray[np.uint8], most: int) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:

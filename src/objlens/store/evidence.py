@@ -13,7 +13,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import h5py
 from numpy.typing import NDArray
 
 from objlens.store import hdf5
@@ -36,7 +35,7 @@ def write_evidence(path: Path, batches: Iterable[Stored]) -> None:
             group = file.require_group("{}x{}".format(*batch.grid))
             arrays = {f"arrays/{name}": array for name, array in batch.arrays.items()}
             for name, array in {"rows": batch.rows, "frames": batch.frames, **arrays}.items():
-                _append(group, name, array)
+                hdf5.append(group, name, array, max(4096 // array[0].nbytes, 1))
 
 
 def read_evidence(path: Path, variant: int | None = None) -> Iterator[Stored]:
@@ -50,14 +49,3 @@ def read_evidence(path: Path, variant: int | None = None) -> Iterator[Stored]:
                 part = slice(start, start + step)
                 batch = {name: array[part] for name, array in arrays.items()}
                 yield Stored((rows, columns), group["rows"][part], group["frames"][part], batch)
-
-
-def _append(group: h5py.Group, name: str, array: NDArray[Any]) -> None:
-    if name not in group:
-        shape, together = array.shape[1:], max(4096 // array[0].nbytes, 1)
-        group.create_dataset(
-            name, (0, *shape), array.dtype, maxshape=(None, *shape), chunks=(together, *shape)
-        )
-    stored = group[name]
-    stored.resize(len(stored) + len(array), axis=0)
-    stored[-len(array) :] = array

@@ -87,3 +87,18 @@ def reserve(file: h5py.File, name: str, shape: tuple[int, ...], dtype: str) -> h
             "Free some space, or name a larger disk as `store` in params.yaml."
         )
     return file.create_dataset(name, shape, dtype)
+
+
+def append(group: h5py.Group, name: str, rows: NDArray[Any], chunk: int, **options: Any) -> None:
+    """Add rows to an array. The first call creates it, with `chunk` rows to a chunk."""
+    if name not in group:
+        row = rows.shape[1:]
+        options |= {"maxshape": (None, *row), "chunks": (chunk, *row)}
+        group.create_dataset(name, (0, *row), rows.dtype, **options)
+    extend(group[name], rows)
+
+
+def extend(array: h5py.Dataset, rows: NDArray[Any]) -> None:
+    start = len(array)
+    array.resize(start + len(rows), axis=0)
+    array[start:] = rows
