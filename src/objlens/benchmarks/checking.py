@@ -9,15 +9,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from objlens.benchmarks.measure import Scale
+from objlens.benchmarks.measure import RATE, Scale, case
 from objlens.store import integrity
 
 JOBS = 8
 INPUT, READINGS = "input.h5", "readings"
 
 
-def case(scale: Scale, rate: float) -> dict[str, Any]:
-    """The seconds until every job may start its work, on a disk of `rate` bytes a second in all.
+def run(scale: Scale) -> list[dict[str, Any]]:
+    """The seconds until every job may start its work, on the network disk.
 
     No job has checked the file yet. In the baseline each reads it for itself.
     """
@@ -28,23 +28,17 @@ def case(scale: Scale, rate: float) -> dict[str, Any]:
             file.truncate(size)
         record = {"checksums": integrity.checksums(path)}
         path.with_suffix(".run.json").write_text(json.dumps(record))
-        (ours, once), (plain, each) = (_together(name, large, rate) for large in (size, size + 1))
-    return {
-        "case": f"{JOBS} jobs check {size / 1e9:g} GB",
-        "ours_s": ours,
-        "baseline_s": plain,
-        "speedup": plain / ours,
-        "readings": once,
-        "baseline_readings": each,
-    }
+        (ours, once), (plain, each) = (_together(name, large) for large in (size, size + 1))
+    name = f"{JOBS} jobs check {size / 1e9:g} GB"
+    return [case(name, ours, plain, readings=once, baseline_readings=each)]
 
 
-def _together(folder: str, large: int, rate: float) -> tuple[float, int]:
+def _together(folder: str, large: int) -> tuple[float, int]:
     """The seconds, and how often the file was read. One under `large` bytes is read by each job."""
     Path(folder, READINGS).write_bytes(b"")
     context = multiprocessing.get_context("spawn")
     gate = context.Barrier(JOBS + 1, timeout=120)
-    jobs = [context.Process(target=_job, args=(folder, large, rate, gate)) for _ in range(JOBS)]
+    jobs = [context.Process(target=_job, args=(folder, large, gate)) for _ in range(JOBS)]
     for job in jobs:
         job.start()
     gate.wait()
@@ -56,14 +50,14 @@ def _together(folder: str, large: int, rate: float) -> tuple[float, int]:
     return time.perf_counter() - start, Path(folder, READINGS).stat().st_size
 
 
-def _job(folder: str, large: int, rate: float, gate: Any) -> None:
+def _job(folder: str, large: int, gate: Any) -> None:
     checksum = integrity._checksum
 
     def slowed(file: Path) -> str:
         with Path(READINGS).open("ab") as disk:
             fcntl.flock(disk, fcntl.LOCK_EX)  # all jobs share the disk's rate
             disk.write(b".")
-            time.sleep(file.stat().st_size / rate)
+            time.sleep(file.stat().st_size / RATE)
         return checksum(file)
 
     os.chdir(folder)

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
-from PIL import Image
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from objlens.backbones.device import default_device
 from objlens.backbones.vit import load_vit
-from objlens.benchmarks.measure import FULL, Scale
+from objlens.benchmarks.measure import FULL, Scale, blobs, case
 from objlens.config.decoders import Guided, Regular
 from objlens.config.methods import ObjectDino
 from objlens.config.progress import progress
@@ -36,8 +35,7 @@ def run(scale: Scale = FULL) -> list[dict[str, Any]]:
     untouched = smolvlm(scale).eval().to(device)
     model = LanguageModel(deepcopy(untouched), processor(), device)
     vit = load_vit(scale.vit("vit_small_patch14_dinov2"), device)
-    blobs = np.random.default_rng(0).integers(256, size=(6, 8, 3), dtype=np.uint8)
-    image = Image.fromarray(blobs).resize((640, 480))
+    (image,) = blobs(1, (640, 480))
 
     def library(tokens: int) -> int:
         inputs = {name: each.to(device) for name, each in model.inputs(image, CAPTION).items()}
@@ -61,14 +59,8 @@ def run(scale: Scale = FULL) -> list[dict[str, Any]]:
         rounds.append([seconds for seconds, _ in measured])
     library_s, regular_s, guided_s = np.median(rounds, axis=0).tolist()
     return [
-        {
-            "case": f"{case}, {tokens} new tokens, {device.type}",
-            "ours_s": ours_s,
-            "baseline_s": baseline_s,
-            "speedup": baseline_s / ours_s,
-            "ratio": ours_s / baseline_s,
-        }
-        for case, ours_s, baseline_s in [
+        case(f"{name}, {tokens} new tokens, {device.type}", ours, other, ratio=ours / other)
+        for name, ours, other in [
             ("guided against regular", guided_s, regular_s),
             ("guided against transformers' generate", guided_s, library_s),
             ("regular against transformers' generate", regular_s, library_s),

@@ -1,6 +1,5 @@
 """Object-DINO on DINOv2-B at 224 pixels in float32, from images in memory to boxes."""
 
-from collections.abc import Iterator
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,18 +8,17 @@ from typing import Any
 
 import numpy as np
 import torch
-from PIL import Image
 
 from objlens.backbones.device import default_device
 from objlens.backbones.vit import ViT, load_vit
-from objlens.benchmarks.measure import FULL, Scale
+from objlens.benchmarks.measure import FULL, Scale, blobs, case
 from objlens.config.backbones import Backbone
 from objlens.config.methods import ObjectDino
 from objlens.config.progress import progress
 from objlens.discovery.extraction import batch_size, extract_evidence
 from objlens.discovery.location import locate_objects
 from objlens.discovery.method import Grid
-from objlens.store.evidence import Stored, read_evidence, write_evidence
+from objlens.store.evidence import read_evidence, write_evidence
 from objlens.tasks.shared.head_trial import timed
 
 BATCHES = 10
@@ -29,7 +27,9 @@ MEMORY_IMAGES = 32
 
 
 def run(scale: Scale = FULL) -> list[dict[str, Any]]:
-    return [*object_dino(scale), *own_methods(scale)]
+    from objlens.benchmarks import objlens_method  # they need scipy, which Object-DINO does not
+
+    return [*object_dino(scale), *objlens_method.run(scale)]
 
 
 def object_dino(scale: Scale) -> list[dict[str, Any]]:
@@ -59,24 +59,10 @@ def object_dino(scale: Scale) -> list[dict[str, Any]]:
     ours_s, forward_s = float(np.median(ours)), float(np.median(forward))
     plain_s = _plain_seconds(vit, method, scale.pick(PLAIN_IMAGES, 1))
     against = "" if plain_s else " against its bare forward pass"
-    return [
-        {
-            "case": f"object-dino{against}, DINOv2-B, 224 px, float32, {device.type}",
-            "ours_s": ours_s,
-            "baseline_s": plain_s or forward_s,
-            "speedup": (plain_s or forward_s) / ours_s,
-            "forward_s": forward_s,
-            "times_forward": ours_s / forward_s,
-            "stored_mb": stored / batch / 1e6,
-            **scale.memory(_store_and_locate, MEMORY_IMAGES),
-        }
-    ]
-
-
-def own_methods(scale: Scale) -> list[dict[str, Any]]:
-    from objlens.benchmarks import objlens_method  # they need scipy, which Object-DINO does not
-
-    return objlens_method.run(scale)
+    name = f"object-dino{against}, DINOv2-B, 224 px, float32, {device.type}"
+    found = case(name, ours_s, plain_s or forward_s, forward_s=forward_s)
+    found.update(times_forward=ours_s / forward_s, stored_mb=stored / batch / 1e6)
+    return [found | scale.memory(_store_and_locate, MEMORY_IMAGES)]
 
 
 def _plain_seconds(vit: ViT, method: ObjectDino, images: int) -> float | None:
@@ -91,26 +77,9 @@ def _plain_seconds(vit: ViT, method: ObjectDino, images: int) -> float | None:
 def _store_and_locate(count: int) -> None:
     method = ObjectDino()
     vit = load_vit(Backbone(source="timm:vit_tiny_patch16_224", weights="random"))
-    batches = (
-        Stored(
-            done.batch.grid,
-            np.array(done.keys),
-            done.frames,
-            {name: tensor.numpy() for name, tensor in done.evidence.items()},
-        )
-        for done in extract_evidence(enumerate(blobs(count)), vit, method.evidence)
-    )
+    batches = extract_evidence(enumerate(blobs(count)), vit, method.evidence)
     with TemporaryDirectory() as folder:
-        write_evidence(Path(folder, "evidence.h5"), batches)
+        write_evidence(Path(folder, "evidence.h5"), (done.stored() for done in batches))
         for batch in read_evidence(Path(folder, "evidence.h5")):
             tensors = {name: torch.from_numpy(array) for name, array in batch.arrays.items()}
             locate_objects(tensors, Grid(*batch.grid), batch.frames, method)
-
-
-def blobs(count: int) -> Iterator[Image.Image]:
-    """Smooth blobs of colour, at a photograph's size."""
-    random = np.random.default_rng(0)
-    for _ in range(count):
-        yield Image.fromarray(random.integers(256, size=(6, 8, 3), dtype=np.uint8)).resize(
-            (500, 375)
-        )

@@ -12,7 +12,7 @@ import torch
 from PIL import Image
 
 from objlens.backbones.device import default_device
-from objlens.benchmarks.measure import FULL, Scale
+from objlens.benchmarks.measure import FULL, Scale, case
 from objlens.config.backbones import Backbone
 from objlens.config.models import Model, Resnet, VitModel
 from objlens.config.progress import progress
@@ -47,13 +47,13 @@ def run(scale: Scale = FULL) -> list[dict[str, Any]]:
     }
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        case = partial(_case, count=count, out=folder / "out.h5", turns=scale.rounds(ROUNDS, 1))
+        compared = partial(_case, count=count, out=folder / "out.h5", turns=scale.rounds(ROUNDS, 1))
         photographs = _photographs(folder, count)
-        cases = [case("SA, 64 px scenes", _slots(), _scenes(folder, count))]
+        cases = [compared("SA, 64 px scenes", _slots(), _scenes(folder, count))]
         cases[0] |= scale.memory(_extract_scenes, 2 * BATCH_SIZE)
         for name, (settings, backbone) in frozen.items():
             model = load_representation(settings, device, backbone=backbone)
-            cases.append(case(f"{name}, 640×480 JPEG", model, photographs))
+            cases.append(compared(f"{name}, 640×480 JPEG", model, photographs))
     return cases
 
 
@@ -76,13 +76,8 @@ def _case(
         rounds.append((seconds / count, timed(bare)[0] / count, in_model / seconds))
     # A shared machine's speed drifts, so each round is compared with itself.
     ours_s, baseline_s, share = sorted(rounds, key=lambda each: each[1] / each[0])[turns // 2]
-    return {
-        "case": f"{name}, {device.type}",
-        "ours_s": ours_s,
-        "baseline_s": baseline_s,
-        "speedup": baseline_s / ours_s,
-        "model_share": share if device.type == "cpu" else None,
-    }
+    known = share if device.type == "cpu" else None
+    return case(f"{name}, {device.type}", ours_s, baseline_s, model_share=known)
 
 
 def _reader(model: Representation, images: ImageSet) -> Callable[[list[int]], torch.Tensor]:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from objlens.backbones.device import default_device
 from objlens.benchmarks import vqa_data
-from objlens.benchmarks.measure import FULL, Scale
+from objlens.benchmarks.measure import FULL, LATENCY, RATE, Scale, case
 from objlens.benchmarks.vqa import BATCH_SIZE
 from objlens.config.progress import progress
 from objlens.store import hdf5, staging
@@ -27,8 +27,6 @@ from objlens.vqa import order
 from objlens.vqa.examples import GPU_READERS, Examples
 from objlens.vqa.feeding import fed
 
-# The network disk: bytes a second for all readers together, and seconds a request.
-RATE, LATENCY = 200e6, 0.002
 FEATURES, QUESTIONS_AN_IMAGE = (4096, 256, 1024), 10
 STEPS = 8
 Step = Callable[..., None]
@@ -58,13 +56,9 @@ class Slow(StoredRows):
 
 
 def run(scale: Scale = FULL) -> list[dict[str, Any]]:
-    return [*heads(scale), *checksums(scale)]
-
-
-def checksums(scale: Scale) -> list[dict[str, Any]]:
     from objlens.benchmarks import checking  # it needs google-crc32c, which a head does not
 
-    return [checking.case(scale, RATE)]
+    return [*heads(scale), *checking.run(scale)]
 
 
 def heads(scale: Scale) -> list[dict[str, Any]]:
@@ -85,6 +79,11 @@ def heads(scale: Scale) -> list[dict[str, Any]]:
         with hdf5.read(path, "text") as file:
             features = Slow(file["features"])
         far, size = replace(vqa_data.read(path), features=features), features.size
+        setting = {
+            "file_mb": size([range(shape[0])]) / 1e6,
+            "cache_allowed_mb": size([range(BATCH_SIZE)]) / 1e6,
+            "network": f"{RATE / 1e6:g} MB/s, {LATENCY * 1e3:g} ms",
+        }
         features.forget()
         plain = {name: _step(steps[name], far, count) for name in progress("in place", steps)}
         for place, space in places.items():
@@ -95,21 +94,9 @@ def heads(scale: Scale) -> list[dict[str, Any]]:
                 ready = time.perf_counter() - start
                 for name in progress(place, steps):
                     ours, waiting, read = _step(steps[name], near, count)
-                    cases.append(
-                        {
-                            "case": f"{name}, {place}, {device.type}",
-                            "ours_s": ours,
-                            "baseline_s": plain[name][0],
-                            "speedup": plain[name][0] / ours,
-                            "waiting_percent": waiting,
-                            "baseline_waiting_percent": plain[name][1],
-                            "staging_s": ready,
-                            "disk_mb": read,
-                            "file_mb": size([range(shape[0])]) / 1e6,
-                            "cache_allowed_mb": size([range(BATCH_SIZE)]) / 1e6,
-                            "network": f"{RATE / 1e6:g} MB/s, {LATENCY * 1e3:g} ms",
-                        }
-                    )
+                    found = case(f"{name}, {place}, {device.type}", ours, plain[name][0])
+                    found.update(waiting_percent=waiting, baseline_waiting_percent=plain[name][1])
+                    cases.append(found | {"staging_s": ready, "disk_mb": read} | setting)
     return cases
 
 

@@ -57,10 +57,10 @@ PARTS = {
     "feeding": Part("feeding.heads"),
     "features": Part("features.run"),
     "scorecard": Part("scorecard.run"),
-    "discovery, own methods": Part("discovery.own_methods"),
+    "discovery, own methods": Part("objlens_method.run"),
     "questions": Part("questions.run"),
     "planning": Part("planning.run"),
-    "feeding, checksums": Part("feeding.checksums"),
+    "feeding, checksums": Part("checking.run"),
 }
 
 

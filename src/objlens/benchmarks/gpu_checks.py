@@ -19,8 +19,7 @@ from torch.nn.functional import cross_entropy
 from objlens.backbones.device import autocast
 from objlens.backbones.vit import load_vit
 from objlens.benchmarks import vqa_data
-from objlens.benchmarks.discovery import blobs
-from objlens.benchmarks.measure import TOY
+from objlens.benchmarks.measure import TOY, blobs
 from objlens.benchmarks.vqa_plain import PlainHead, plain_names
 from objlens.config import trained
 from objlens.config.decoders import Guided, Regular

@@ -3,14 +3,20 @@
 import multiprocessing
 import resource
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import numpy as np
+from PIL import Image
+
 from objlens.config.backbones import Backbone
 
 T = TypeVar("T")
+PHOTOGRAPH = (500, 375)
+# The network disk: bytes a second for all readers together, and seconds a request.
+RATE, LATENCY = 200e6, 0.002
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,19 @@ class Scale:
 
 
 FULL, BRIEF, TOY = Scale(), Scale(brief=True), Scale(brief=True, toy=True)
+
+
+def case(name: str, ours_s: float, baseline_s: float, **more: Any) -> dict[str, Any]:
+    """A row of `objlens benchmark`."""
+    times = {"ours_s": ours_s, "baseline_s": baseline_s, "speedup": baseline_s / ours_s}
+    return {"case": name, **times, **more}
+
+
+def blobs(count: int, size: tuple[int, int] = PHOTOGRAPH) -> Iterator[Image.Image]:
+    """Smooth blobs of colour."""
+    random = np.random.default_rng(0)
+    for _ in range(count):
+        yield Image.fromarray(random.integers(256, size=(6, 8, 3), dtype=np.uint8)).resize(size)
 
 
 def memory(job: Callable[[int], object], size: int) -> dict[str, float]:

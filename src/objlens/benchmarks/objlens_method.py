@@ -9,7 +9,7 @@ from PIL import Image
 
 from objlens.backbones.device import default_device
 from objlens.backbones.vit import ViT, load_vit
-from objlens.benchmarks.measure import FULL, Scale
+from objlens.benchmarks.measure import FULL, PHOTOGRAPH, Scale, blobs, case
 from objlens.config.methods import Objlens, Objlens2, SegmentEvidence
 from objlens.config.progress import progress
 from objlens.discovery.extraction import batch_size, extract_evidence, fitted_size
@@ -20,7 +20,6 @@ from objlens.tasks.shared.head_trial import timed
 
 ROUNDS = 5
 PASSES = 3
-PHOTOGRAPH = (500, 375)
 
 
 def run(scale: Scale = FULL) -> list[dict[str, Any]]:
@@ -37,8 +36,7 @@ def run(scale: Scale = FULL) -> list[dict[str, Any]]:
     # A GPU needs several batches, to cluster one while it runs the next.
     batch = batch_size(Grid(20, 24), device)
     count = 1 if device.type == "cpu" else 4 * batch
-    blobs = np.random.default_rng(0).integers(256, size=(6, 8, 3), dtype=np.uint8)
-    images = [Image.fromarray(blobs).resize(PHOTOGRAPH)] * count
+    images = [*blobs(1)] * count
 
     def forward(vit: ViT, size: tuple[int, int]) -> Callable[[], object]:
         batches = vit.pixels(images, size).to(device).split(batch)
@@ -52,26 +50,15 @@ def run(scale: Scale = FULL) -> list[dict[str, Any]]:
         "segment": partial(_segment, images, base),
     }
     turns = progress("own", range(scale.rounds(ROUNDS, 3)))
-    rounds = [[timed(case)[0] for case in cases.values()] for _ in turns]
+    rounds = [[timed(each)[0] for each in cases.values()] for _ in turns]
     seconds = dict(zip(cases, (np.median(rounds, axis=0) / count).tolist(), strict=True))
 
-    def row(name: str, against: str, baseline_s: float) -> dict[str, Any]:
-        return {
-            "case": f"{name} against {against}, {device.type}",
-            "ours_s": seconds[name],
-            "baseline_s": baseline_s,
-            "speedup": baseline_s / seconds[name],
-        }
-
-    budget = f"a budget of {PASSES} DINOv2-B passes at 480 patches"
-    return [
-        row("objlens", "its bare forward pass", seconds["small"])
-        | {"forward_s": seconds["small"], "times_forward": seconds["objlens"] / seconds["small"]},
-        *(
-            row(name, budget, PASSES * seconds["base"])
-            | {"passes": seconds[name] / seconds["base"]}
-            for name in ("objlens-2", "segment")
-        ),
+    ours, bare, one = seconds["objlens"], seconds["small"], seconds["base"]
+    own = case(f"objlens against its bare forward pass, {device.type}", ours, bare, forward_s=bare)
+    budget = f"against a budget of {PASSES} DINOv2-B passes at 480 patches, {device.type}"
+    return [own | {"times_forward": ours / bare}] + [
+        case(f"{name} {budget}", seconds[name], PASSES * one, passes=seconds[name] / one)
+        for name in ("objlens-2", "segment")
     ]
 
 

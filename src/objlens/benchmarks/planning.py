@@ -13,7 +13,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from objlens.benchmarks.measure import FULL, Scale
+from objlens.benchmarks.measure import FULL, Scale, case
 from objlens.config.shipped import shipped
 
 JOBS = 3000
@@ -55,10 +55,7 @@ def run(scale: Scale = FULL) -> list[dict[str, Any]]:
     edges = [sum(len(inputs) for _, inputs, _ in each) for each in (jobs, trivial)]
     if not len(trivial) == len(jobs) >= scale.pick(JOBS, 1) or edges[0] != edges[1]:
         raise RuntimeError(f"{len(jobs)} and {len(trivial)} jobs, with {edges} inputs")
-    case = f"dry run of {len(jobs):,} jobs"
-    return [
-        {"case": case, "ours_s": ours_s, "baseline_s": baseline_s, "speedup": baseline_s / ours_s}
-    ]
+    return [case(f"dry run of {len(jobs):,} jobs", ours_s, baseline_s)]
 
 
 def _write_study(folder: Path, scale: Scale) -> None:

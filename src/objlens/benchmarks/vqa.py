@@ -10,7 +10,7 @@ from torch.nn.functional import cross_entropy
 
 from objlens.backbones.device import default_device
 from objlens.benchmarks import vqa_data
-from objlens.benchmarks.measure import FULL, Scale
+from objlens.benchmarks.measure import FULL, Scale, case
 from objlens.benchmarks.vqa_plain import PlainHead
 from objlens.tasks.shared.head_trial import (
     ANSWERS,
@@ -50,18 +50,15 @@ def _cases(
     gpu, name = torch.cuda.is_available(), f"T-{depth} on {tokens}x{width}"
     precision, steps, cases = "bfloat16" if gpu else "float32", GPU_STEPS if gpu else steps, []
 
-    def add(case: str, ours: float, plain: float, **more: float) -> None:
-        times = {"ours_s": ours, "baseline_s": plain, "speedup": plain / ours}
-        cases.append({"case": case, **times, "questions_per_s": BATCH_SIZE / ours, **more})
+    def add(label: str, ours: float, plain: float, **more: float) -> None:
+        cases.append(case(label, ours, plain, questions_per_s=BATCH_SIZE / ours, **more))
 
     plain = _plain_seconds(tokens, width, depth, steps)
     add(name, step_seconds(tokens, width, depth, BATCH_SIZE, precision, steps), plain)
 
     # Much of the lead comes from cheaper dropout, so it is measured without any, too.
-    undropped, inputs = (
-        tuned(width, depth, precision, dropout=0),
-        random_batch(tokens, width, BATCH_SIZE),
-    )
+    undropped = tuned(width, depth, precision, dropout=0)
+    inputs = random_batch(tokens, width, BATCH_SIZE)
     ours = mean_seconds(lambda: undropped(*inputs), steps)
     add(f"{name}, at dropout 0", ours, _plain_seconds(tokens, width, depth, steps, dropout=0))
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from objlens.backbones.device import default_device
-from objlens.benchmarks.measure import FULL, Scale, memory
+from objlens.benchmarks.measure import FULL, Scale, case, memory
 from objlens.config.vqa import Training
 from objlens.store import hdf5
 from objlens.store.rows import StoredRows
@@ -47,8 +47,7 @@ def tenfold() -> dict[str, Any]:
             write(folder / f"{size}.h5", size, size // 1000, (size // 500, 7, 1024))
         peaks = memory(partial(_job, folder), QUESTIONS)
         small, large = (float((folder / f"{n * QUESTIONS}.txt").read_text()) for n in (1, 10))
-    times = {"ours_s": large, "baseline_s": small, "speedup": small / large}
-    return {"case": "start-up, tenfold data", **times, **peaks}
+    return case("start-up, tenfold data", large, small, **peaks)
 
 
 def _job(folder: Path, size: int) -> None:

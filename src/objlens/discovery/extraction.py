@@ -18,6 +18,7 @@ from objlens.backbones.vit import ViT
 from objlens.config.errors import InputError
 from objlens.config.methods import EvidenceSettings
 from objlens.discovery.method import Batch, Evidence, Grid, full_precision
+from objlens.store.evidence import Stored
 
 LONGEST_SIDE = 2048
 MOST_PATCHES = 6400  # 640 pixels a side, in patches of 8
@@ -41,6 +42,11 @@ class Extracted:
     frames: NDArray[np.float64]
     batch: Batch
     evidence: Evidence
+
+    def stored(self) -> Stored:
+        """Its keys must be rows of an image set."""
+        arrays = {name: tensor.cpu().numpy() for name, tensor in self.evidence.items()}
+        return Stored(self.batch.grid, np.array(self.keys), self.frames, arrays)
 
 
 class _Fitted(NamedTuple):

@@ -40,10 +40,8 @@ def step_seconds(
     Inputs are random and ready: questions of the usual lengths in T5-base's width, and images of
     `tokens` by `width`, or none if `tokens` is 0. Dropout is 0.1. A GPU compiles first.
     """
-    step, inputs = (
-        tuned(width if tokens else None, depth, precision),
-        random_batch(tokens, width, batch_size),
-    )
+    step = tuned(width if tokens else None, depth, precision)
+    inputs = random_batch(tokens, width, batch_size)
     return mean_seconds(lambda: step(*inputs), steps)
 
 

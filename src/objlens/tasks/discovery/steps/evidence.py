@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from objlens.backbones.device import default_device
 from objlens.backbones.patches import load_patches
 from objlens.config.backbones import Backbone
@@ -11,7 +9,7 @@ from objlens.config.methods import EvidenceSettings
 from objlens.config.progress import progress
 from objlens.datasets.imageset import ImageSet
 from objlens.discovery.extraction import extract_evidence
-from objlens.store.evidence import Stored, write_evidence
+from objlens.store.evidence import write_evidence
 from objlens.tasks.shared.sampling import sampled_rows
 
 
@@ -29,13 +27,5 @@ def run(
     rows = sampled_rows(dataset, limit)
     vit = load_patches(backbone, default_device(), settings)
     pictures = ((row, dataset.image(row)) for row in progress(settings.kind, rows))
-    batches = (
-        Stored(
-            done.batch.grid,
-            np.array(done.keys),
-            done.frames,
-            {name: tensor.cpu().numpy() for name, tensor in done.evidence.items()},
-        )
-        for done in extract_evidence(pictures, vit, settings, precision)
-    )
-    write_evidence(out, batches)
+    batches = extract_evidence(pictures, vit, settings, precision)
+    write_evidence(out, (done.stored() for done in batches))
