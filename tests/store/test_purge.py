@@ -15,8 +15,12 @@ from safetensors.torch import save
 from store.study import TABLE
 
 from objlens.config.errors import InputError
+from objlens.config.shipped import shipped
+from objlens.engine.artifact import resolve
 from objlens.engine.job.record import write_record
+from objlens.engine.records import recipe, save_record
 from objlens.engine.targets import Plan
+from objlens.store.atomic import write_text
 
 pytestmark = pytest.mark.workflow
 FIRST, LATER = "a" * 40, "b" * 40
@@ -144,3 +148,24 @@ def test_results_from_before_the_pin_are_kept_for_their_own_commit_alone(toy):
     pin.write_text(f"<<<<<<< HEAD\n{pin.read_text()}")
     with pytest.raises(InputError, match="names no commit"):
         Plan().target(TABLE)
+
+
+def test_every_model_of_a_decoder_is_hashed_and_loaded_at_its_commit(tmp_path, monkeypatch):
+    def fetch(job):
+        write_text(job.path, json.dumps({"source": job.name, "commit": FIRST}))
+
+    monkeypatch.chdir(tmp_path)
+    plan, table = Plan(shipped("params.yaml")), "results/object_dino/table6.csv"
+    # Its record names Woodpecker's other models, and ran none of them.
+    small = next(
+        j
+        for j in plan.to_make(["results/corrections/object_dino/chair.csv"])
+        if j.step == "replies" and "woodpecker" in j.name
+    )
+    save_record(small.path, recipe(small) | {"weights": []})
+    plan.pin([table], fetch)
+    jobs = [job for job in plan.to_make([table]) if job.step == "replies"]
+    assert len(jobs) == 7 * 4
+    for job in jobs:
+        assert '"main"' not in json.dumps(job.settings)
+        assert "'main'" not in repr(resolve(job.arguments))

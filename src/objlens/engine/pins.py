@@ -10,13 +10,14 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from objlens.config.backbones import Backbone
 from objlens.config.errors import InputError
 from objlens.engine import manifest
 from objlens.engine.artifact import Artifact, file_name, lineage
-from objlens.engine.records import Records
+from objlens.engine.records import Record, Records
 from objlens.store import fetched
 from objlens.store.atomic import write_text
 
@@ -47,19 +48,17 @@ def pin(artifacts: Iterable[Artifact], fetch: Callable[[Artifact], object]) -> b
     jobs = (job for job in lineage(*artifacts).values() if job.step in STEPS)
     models = ((job, job.arguments[STEPS[job.step]]) for job in jobs)
     new = [(job, model) for job, model in models if _floats(model) and not _file(model).exists()]
-    records = Records() if new else None
+    read = cache(Records)
     for job, model in new:
-        assert records
-        named = {"source": model.source, "revision": model.revision}
-        hashed = json.dumps(named | {"weights": model.weights})[1:-1]
+        records = read()
         stored = sorted((*records.all, *records.quoted.values()), key=lambda each: each.time)
-        stored = [each for each in stored if hashed in json.dumps(each.content["settings"])]
-        quoted = (receipt for each in stored for receipt in each.content.get("weights", ()))
-        commits = [each["commit"] for each in quoted if each["source"] == model.source]
+        found = [commit for record in stored for commit in _used(record, job.step, model)]
+        commits = [*filter(None, found)]
         if not (commits or job.path.exists()):
             fetch(job)
         commit = commits[-1] if commits else fetched.pinned(model, job.path).revision
-        content = named | {"commit": commit} | ({"unpinned": commit} if stored else {})
+        content = {"source": model.source, "revision": model.revision, "commit": commit}
+        content |= {"unpinned": commit} if found else {}
         write_text(_file(model), json.dumps(content, indent=1) + "\n")
         said = f"pinned {model.source} in {_file(model)}. Commit that file."
         if len(set(commits)) > 1:
@@ -68,6 +67,18 @@ def pin(artifacts: Iterable[Artifact], fetch: Callable[[Artifact], object]) -> b
             )
         print(f"objlens: {said}", file=sys.stderr)
     return bool(new)
+
+
+def _used(record: Record, step: str, model: Backbone) -> list[str | None]:
+    """The commit, if the record's job ran the model unpinned; None if it does not say which."""
+    named = json.dumps({key: getattr(model, key) for key in ("source", "revision", "weights")})
+    if named[1:-1] not in json.dumps(record.content["settings"]):
+        return []
+    if record.is_checkpoint or step == "generator":
+        return [None]
+    # A decoder's settings also name models that it never runs.
+    quoted = record.content.get("weights", ())
+    return [each["commit"] for each in quoted if each["source"] == model.source]
 
 
 def _floats(model: Backbone) -> bool:
