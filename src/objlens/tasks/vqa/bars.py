@@ -34,6 +34,7 @@ NAMES = 2.2  # inches, at most
 BAR = 0.19  # inches
 NUMBER = 0.42  # inches, beside the longest bar
 HATCH = "////"
+AXES = {"accuracy": ACCURACY, "error_reduction": "Decrease in error (%)"}
 ONE_SEED = "A single run has the 95% bootstrap interval over test images."
 
 # Each data set's number of training images, the smallest first. None stands for all that there are.
@@ -42,10 +43,8 @@ Images = Mapping[str, int | None]
 
 def accuracy(measurements: pd.DataFrame, kinds: Kinds) -> Plot:
     """Figures 2 and 4: a panel for each data set."""
-    look = looks(measurements, kinds)
     data = _overall(measurements)
-    figure = _bars(data, "accuracy", list(data["dataset"]), look, ACCURACY)
-    return Plot(figure, named(data, look), (MEANS, ONE_SEED))
+    return _bars(data, list(data["dataset"]), looks(measurements, kinds), MEANS, ONE_SEED)
 
 
 def categories(
@@ -74,18 +73,15 @@ def categories(
     note = "n/a: no test question is of this category."
     plotted = measurements[measurements["metric"].isin([f"accuracy/{name}" for name in shown])]
     notes = (MEANS, *[note] * bool((asked == 0).any()), *floor_notes(plotted, questions))
-    return Plot(_bars(data, "accuracy", titles, look, ACCURACY), named(data, look), notes)
+    return _bars(data, titles, look, *notes)
 
 
 def sizes(measurements: pd.DataFrame, kinds: Kinds, images: Images) -> Plot:
     """Figure 15: a panel for each size."""
-    look = looks(measurements, kinds)
     data = _overall(measurements)
     data.insert(1, "images", data["dataset"].map(images).astype("Int64"))
     titles = [f"{dataset}\n{_count(images[dataset])} images" for dataset in data["dataset"]]
-    return Plot(
-        _bars(data, "accuracy", titles, look, ACCURACY), named(data, look), (MEANS, ONE_SEED)
-    )
+    return _bars(data, titles, looks(measurements, kinds), MEANS, ONE_SEED)
 
 
 def reductions(measurements: pd.DataFrame, kinds: Kinds, images: Images) -> Plot:
@@ -102,12 +98,11 @@ def reductions(measurements: pd.DataFrame, kinds: Kinds, images: Images) -> Plot
     data.insert(2, "to_images", data["dataset"].map(images).astype("Int64"))
     start = _count(images[smallest])
     titles = [f"{name}\n{start} to {_count(images[name])} images" for name in data["dataset"]]
-    figure = _bars(data, "error_reduction", titles, look, "Decrease in error (%)")
     note = (
         "Each seed's error is compared with its own on the smallest set; a negative bar is a rise. "
         "n/a: a seed had no error to reduce."
     )
-    return Plot(figure, named(data, look), (note, MEANS))
+    return _bars(data, titles, look, note, MEANS)
 
 
 def _overall(measurements: pd.DataFrame) -> pd.DataFrame:
@@ -120,10 +115,9 @@ def _count(images: int | None) -> str:
     return "all" if images is None else f"{images:,}"
 
 
-def _bars(
-    data: pd.DataFrame, value: str, titles: Sequence[str], look: Mapping[str, Look], label: str
-) -> Figure:
+def _bars(data: pd.DataFrame, titles: Sequence[str], look: Mapping[str, Look], *notes: str) -> Plot:
     """A panel for each distinct title, given one for each row of `data`. All share one scale."""
+    value = next(column for column in AXES if column in data)
     groups = data.assign(title=titles).groupby("title", sort=False)
     names = [wrapped(each.name, NAMES) for each in look.values()]
     margin = 0.2 + LETTER * max(len(line) for name in names for line in name.splitlines())
@@ -145,14 +139,14 @@ def _bars(
         _panel(axes, rows.set_index("model")[[value, "low", "high"]], look, left, right)
         lines = (wrapped(line, width - 0.2) for line in str(title).splitlines())
         axes.set_title("\n".join(lines), size=SMALL)
-        axes.set_xlabel(label, size=SMALL)
+        axes.set_xlabel(AXES[value], size=SMALL)
         axes.set_yticks(range(len(names)), names if place % across == 0 else [""] * len(names))
         axes.set(xticks=ticks, xlim=limits, ylim=(len(names) - 0.4, -0.6))
 
     if any(each.object_centric for each in look.values()):
         key = Patch(facecolor="0.6", edgecolor="white", hatch=HATCH, label="Object-centric")
         figure.legend(handles=[key], loc="outside lower left", fontsize=SMALL, borderpad=0)
-    return figure
+    return Plot(figure, named(data, look), notes)
 
 
 def _panel(
