@@ -8,11 +8,11 @@ from objlens.config.models import Cnn
 from objlens.config.scoring import ProbeTraining
 from objlens.config.study import Study
 from objlens.config.trained import Vae
+from objlens.config.vqa_seeds import seeds
 from objlens.engine.artifact import Artifact
 from objlens.engine.item import Drawing, Item, Measurement
 from objlens.engine.per_study import per_study
 from objlens.tasks.shared import datasets, head_protocol, heads, model_protocol, representations
-from objlens.tasks.shared.seeds import seeds
 from objlens.tasks.shared.selection import Run, needed, selected
 
 ALWAYS = (

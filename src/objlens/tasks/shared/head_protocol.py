@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from objlens.config.study import Study
 from objlens.config.vqa import COUNTED_BASELINES, LongRun, Training
+from objlens.config.vqa_seeds import asked_seeds, seeds
 from objlens.tasks.shared import datasets, model_protocol, questions, representations
 from objlens.tasks.shared.datasets import is_vqa_v2
 from objlens.tasks.shared.heads import grid
 from objlens.tasks.shared.model_protocol import HUB, TRAINED_SEEDS
-from objlens.tasks.shared.seeds import asked_seeds, seeds
 from objlens.tasks.shared.setting_words import changed_settings, departure
 from objlens.tasks.shared.text_models import text_model
 

@@ -7,11 +7,10 @@ from objlens.config.errors import InputError, nearest
 from objlens.config.models import Model
 from objlens.config.scoring import Selection
 from objlens.config.study import Study
-from objlens.config.vqa_seeds import listed_seeds
+from objlens.config.vqa_seeds import less_excluded, listed_seeds
 from objlens.engine.item import NotInStudyError
 from objlens.tasks.shared import representations
 from objlens.tasks.shared.datasets import is_vqa_v2
-from objlens.tasks.shared.seeds import less_excluded
 
 
 class Run(NamedTuple):

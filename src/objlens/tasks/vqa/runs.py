@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from objlens.config.study import Study
 from objlens.config.vqa import COUNTED_BASELINES, Override, Where
-from objlens.config.vqa_seeds import listed_seeds
+from objlens.config.vqa_seeds import asked_seeds, less_excluded, listed_seeds, seeds
 from objlens.engine.artifact import Artifact
 from objlens.engine.item import Measurement, NotInStudyError
 from objlens.engine.per_study import per_study
@@ -13,7 +13,6 @@ from objlens.tasks.shared import representations
 from objlens.tasks.shared.datasets import shown
 from objlens.tasks.shared.heads import grid, run
 from objlens.tasks.shared.questions import questions
-from objlens.tasks.shared.seeds import asked_seeds, less_excluded, seeds
 
 
 class Cell(NamedTuple):
