@@ -146,12 +146,12 @@ def test_a_damaged_table_is_not_published_and_the_command_given_rebuilds_it(stud
     output = study.folder.run("snakemake", TABLE, fails=True)
     assert not Path(TABLE).exists()
     (command,) = set(re.findall(f"{stored} is damaged .* To rebuild it: (.*)", output))
-    assert study.folder.jobs("sh", "-c", command) == {"draw": 1, "publish_table": 1}
+    assert study.folder.jobs("sh", "-c", command) == {"publish_table": 1}
     assert stored.read_bytes() == Path(TABLE).read_bytes() == whole
 
 
 def test_snakemake_can_still_be_made_to_run_a_job_again(study):
     record = study.made["draw"].with_suffix(".run.json")
     before = record.read_text()
-    assert study.folder.jobs("snakemake", TABLE, "--forcerun", "draw")["draw"] == 1
+    assert study.folder.jobs("snakemake", TABLE, "--force") == {"publish_table": 1}
     assert record.read_text() != before

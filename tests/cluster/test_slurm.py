@@ -120,7 +120,7 @@ def test_only_the_jobs_that_run_a_model_ask_for_a_gpu(troubled):
 def test_downloads_and_tables_stay_on_the_submitting_host_and_jobs_are_offline(troubled):
     made = troubled.study.events("made")
     here = {job["path"].split("/")[-2] for job in made if not job["SLURM_JOB_ID"]}
-    assert here == {"weights", "accuracy", "draw"}
+    assert here == {"weights", "accuracy"}
     assert {job["HF_HUB_OFFLINE"] for job in made if job["SLURM_JOB_ID"]} == {"1"}
 
 

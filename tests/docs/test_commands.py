@@ -5,6 +5,7 @@ planned. Any other command fails here until it is listed below.
 """
 
 import re
+import shutil
 import subprocess
 from contextlib import chdir
 from functools import cache
@@ -132,12 +133,13 @@ def test_every_command_is_run_here_or_is_listed_and_the_lists_are_current():
 
 @pytest.fixture
 def restored(study):
-    """`compare` writes the settings, and `discover` the boxes that `score` reads."""
+    """`compare` saves a comparison, and `discover` the boxes that `score` reads."""
     files = map(Path, ("params.yaml", "found/boxes.json", "found/ranked.json"))
     before = {file: file.read_text() for file in files}
     yield
     for file, text in before.items():
         file.write_text(text)
+    shutil.rmtree("comparisons", ignore_errors=True)
 
 
 @pytest.mark.parametrize("command", of("objlens"))
@@ -149,7 +151,7 @@ def test_objlens_runs(command, restored):
         objlens(name, "generate", *arguments[1:3], "--out", arguments[-1])
     if name == "compare":  # tests/own/test_compare.py runs such a study's jobs
         _, target = objlens(name, *arguments, "--scale", "0.01", "--no-run").stdout.split()
-        step = "quick_scores" if "--scores" in arguments else "head"
+        step = "head" if "--questions" in arguments else "quick_scores"
         assert step in {job.step for job in Plan().to_make([target])}
     else:
         assert objlens(name, *arguments).output

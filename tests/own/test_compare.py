@@ -1,4 +1,4 @@
-"""`objlens compare`, with its jobs run in this process."""
+"""`objlens compare` on a user's own models and data."""
 
 import html
 import re
@@ -36,7 +36,6 @@ def params(tmp_path, monkeypatch):
     Path("params.yaml").write_text(PARAMS.read_text().replace("\nbackbones:\n", f"\n{ENTRIES}"))
     Path("q.csv").write_text(csv_text(question_rows()))
     photographs()
-    return Path("params.yaml")
 
 
 def compare(*arguments):
@@ -126,22 +125,21 @@ def test_scenes_give_questions_and_probes():
     assert '"accuracy/shape"' in made(next(run for run in runs if run.step == "probe")).read_text()
 
 
-def test_no_study_is_overwritten_and_a_fault_changes_nothing(params):
-    before = params.read_text()
-    assert compare(MAP) == compare(MAP) == "compare"
-    assert params.read_text().startswith(before)
-    assert compare(MAP, "--image-size", "96") == "compare-2"
-
-    before = params.read_text()
+def test_no_study_is_overwritten_and_a_fault_changes_nothing():
+    assert compare(MAP) == "compare"
+    saved = Path("comparisons/compare.yaml")
+    before = saved.read_text()
+    Path("comparisons/theirs.yaml").write_text("a: 1")
     Path("q.csv").write_text(csv_text(question_rows(1)))
     for arguments, message in [
-        ([MAP, "--name", "demo"], "another study named 'demo'"),
+        ([MAP, "--name", "demo"], "has a study named 'demo'"),
+        ([MAP, "--name", "theirs"], "theirs.yaml is not objlens's"),
         ([MAP, "--name", "a/b"], "a study names a folder"),
-        ([MAP, "--questions", "q.csv"], "one distinct image.*was not changed"),
+        ([MAP, "--questions", "q.csv"], "one distinct image"),
         (["dinov2-smal"], "Did you mean 'dinov2-small'"),
         (["q.csv"], "q.csv"),
     ]:
         with pytest.raises(InputError, match=message):
             compare(*arguments)
-    assert params.read_text() == before
+    assert saved.read_text() == before
     assert not list(Path().glob(".partial*"))

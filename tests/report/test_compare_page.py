@@ -1,18 +1,15 @@
 """The page of a real `objlens compare`, with every kind of score, as its reader uses it."""
 
-import shlex
 from contextlib import chdir
 from pathlib import Path
 
 import pytest
 from report import browser
-from representations.studies import made
 from scorecard.photographs import photographs
 from typer.testing import CliRunner
 from workflow.folder import Folder
 
 from objlens.cli.main import app
-from objlens.engine.targets import Plan
 from objlens.report.papers import PAPERS
 
 pytestmark = [browser.needs("chromium", "pdftotext"), pytest.mark.workflow]
@@ -22,17 +19,14 @@ PAGE = "results/compare/report.html"
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
-    """Its jobs run in this process, which saves a start of Python for each."""
     study = Folder(tmp_path_factory.mktemp("study"))
     for name in ("vit", "resnet"):
         study.set(f"backbones.{name}", {"source": f"timm:test_{name}", "weights": "random"})
     with chdir(study.path):
         photographs(4)
         asked = "compare vit resnet --data=coco.json --scores=masks,probes,vqa --image-size=64"
-        done = CliRunner().invoke(app, [*asked.split(), "--scale=0.005", "--no-run"])
+        done = CliRunner().invoke(app, [*asked.split(), "--scale=0.005"])
         assert done.exit_code == 0, done.output
-        made(Plan().target(PAGE))
-    study.run("snakemake", PAGE)
     return study
 
 
@@ -46,11 +40,18 @@ def page(study):
 
 def test_it_answers_first_and_speaks_of_no_papers_numbers(page):
     assert page.locator("h2").all_text_contents() == [
-        *("What was compared", "Findings", "What the models see", "Scorecard"),
+        *(
+            "The answer for vit (random weights)",
+            "What was compared",
+            "Findings",
+            "What the models see",
+            "Scorecard",
+        ),
         *("Tables", "Figures", "Details"),
     ]
+    box = page.locator(".answer .summary").bounding_box()
+    assert box["y"] + box["height"] < 400 and "resnet" in page.locator(".answer").inner_text()
     first = page.locator(".sentence").first
-    assert first.bounding_box()["y"] < 600
     assert all(word in first.inner_text() for word in ("vit", "resnet", "95% interval"))
     titles = page.locator(".item > h3").all_text_contents()
     assert not [title for title in titles if title.startswith(("Table ", "Figure "))]
@@ -59,25 +60,20 @@ def test_it_answers_first_and_speaks_of_no_papers_numbers(page):
     assert all(paper.title in text for paper in PAPERS.values())
 
 
-def test_each_command_runs_and_makes_the_very_files_that_the_page_hands_out(study, page):
-    rows = page.locator(".files").all()
-    commands = [text for text in page.locator("code").all_text_contents() if " " in text]
-    assert len(rows) == len(commands) > 8
-    for row, command in zip(rows, map(shlex.split, commands), strict=True):
-        study.run(*command)
-        assert row.locator("a").count() and "too large" not in row.inner_text()
-        for link in row.locator("a").all():
-            with page.expect_download() as started:
-                link.click()
-            file = (study.path / command[-1]).with_name(started.value.suggested_filename)
-            assert Path(started.value.path()).read_bytes() == file.read_bytes(), file
+def test_it_hands_out_the_very_files_that_lie_beside_it(study, page):
+    links = page.locator(".files a").all()
+    assert len(links) > 16 and "too large" not in page.locator("main").inner_text()
+    for link in links:
+        with page.expect_download() as started:
+            link.click()
+        file = (study.path / PAGE).with_name(started.value.suggested_filename)
+        assert Path(started.value.path()).read_bytes() == file.read_bytes(), file
 
 
 def test_the_scorecard_has_the_departures_of_its_scores_in_every_form(study, page):
-    study.run("snakemake", "results/compare/scorecard.csv")
     forms = [study.read(f"results/compare/scorecard.{form}") for form in ("tex", "md", "json")]
     for text in (*forms, page.locator("#item-compare-scorecard .departures").text_content()):
-        assert "For the VQA head, the number of training steps is 15, not 600,000" in text
+        assert "For the VQA head, the number of training steps is 4, not 600,000" in text
         assert "For the probes, the number of training steps is" in text
         assert PAPERS["vqa"].title in text
 

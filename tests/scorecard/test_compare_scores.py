@@ -1,4 +1,4 @@
-"""`objlens compare --scores`, with its jobs run in this process."""
+"""`objlens compare` on the scores that need no training."""
 
 import re
 import shutil
@@ -15,12 +15,13 @@ from representations.studies import PARAMS
 from scorecard.photographs import IMAGES, SIDE, photographs
 from typer.testing import CliRunner
 
+import objlens
 from objlens.cli.main import app
 from objlens.config.errors import InputError
 from objlens.config.load import load_settings
-from objlens.engine.job.__main__ import make
+from objlens.engine.job import __main__ as runner
 from objlens.engine.targets import Plan
-from objlens.tasks.scorecard import running
+from objlens.engine.versions import DRAWN
 from objlens.tasks.scorecard.checkpoints import checkpoint_files
 from objlens.tasks.scorecard.compare import Comparison
 
@@ -60,7 +61,7 @@ SMALL = ["--data=coco.json", f"--image-size={SIDE}"]
 
 @pytest.fixture(autouse=True)
 def jobs(tmp_path, monkeypatch):
-    """A study folder. Returns the artifacts of each call of Snakemake, which is stood in for."""
+    """A study folder. Returns the name of each job that computes something."""
     monkeypatch.chdir(tmp_path)
     shutil.copy(PARAMS.with_name("Snakefile"), ".")
     Path("nets.py").write_text(FACTORIES)
@@ -69,18 +70,13 @@ def jobs(tmp_path, monkeypatch):
     )
     Path("params.yaml").write_text(f"{head}\nstudies:\n  base: {{precision: float32}}\n")
     photographs()
-    calls = []
+    calls, run = [], runner._run
 
-    def snakemake(paths, wanted):
-        plan = Plan()
-        jobs = plan.to_make(wanted)
-        if list(paths) != wanted:
-            jobs = running.pending(*(plan.artifact(Path(path)) for path in paths))
-        calls.append(jobs)
-        for job in jobs:
-            make(job)
+    def noted(job, again):
+        calls.extend([job.name] * (job.step not in DRAWN))
+        run(job, again)
 
-    monkeypatch.setattr(running, "_snakemake", snakemake)
+    monkeypatch.setattr(runner, "_run", noted)
     usual = Comparison.scorecard  # a coarser grid is ten times as fast
     monkeypatch.setattr(Comparison, "scorecard", lambda self: usual(self) | {"grid": 16})
     return calls
@@ -93,13 +89,14 @@ def compare(*arguments):
 
 
 def published(name, study="compare"):
-    file = Plan().target(f"results/{study}/{name}").path / f"item{Path(name).suffix}"
+    file = Path("results", study, name)
     return pd.read_csv(file) if name.endswith(".csv") else file.read_text()
 
 
 def test_two_models_then_a_third_at_its_own_cost(jobs):
-    printed = compare("sharp", "blind", *SMALL, "--scores=Masks, binding,corloc", "--scale=0.01")
-    assert printed.startswith("Binding: sharp (random weights) is ahead of blind")
+    before = Path("params.yaml").read_bytes()
+    printed = compare("sharp", "blind", *SMALL, "--scores=Masks, binding,corloc")
+    assert printed.startswith("sharp (random weights) is ahead of blind")
     assert max(map(len, printed.splitlines())) <= 100 and "generated" not in printed
 
     each = published("per_image.csv")
@@ -120,12 +117,48 @@ def test_two_models_then_a_third_at_its_own_cost(jobs):
     assert published("by_image.csv")["Image"][0] == gaps.idxmax()
     assert "is ahead of blind" in published("report.html")
 
-    printed = compare("sharp", "blind", "twin", *SMALL, "--scores=masks,binding,corloc")
-    again = [job.name for job in jobs[-1] if job.step not in ("draw", "page", "measurements")]
-    assert again == ["coco-twin"]
-    assert "ahead of" not in printed.partition("\n\n")[0]
-    card = published("scorecard.csv", "compare-2")
-    assert card[card["Model"].str.startswith("twin")]["Remark"].str.startswith("too close").all()
+    scores, data = "--scores=masks,binding,corloc", ["--data=Val=coco.json", SMALL[1]]
+    jobs.clear()
+    compare("Ours=sharp", "blind", *data, scores)
+    assert jobs == []  # renaming computes nothing
+
+    printed = compare("sharp", "blind", "vit", *SMALL, scores)
+    assert [name for name in jobs if name.startswith("Val")] == ["Val-vit"]
+    assert printed.startswith("Ours (random weights) is ") and "photographs of Val" in printed
+    assert all(name in published("scorecard_paper.tex") for name in ("Ours", "blind", "vit", "Val"))
+    plan, files = Plan(), [file.as_posix() for file in Path("results/compare").iterdir()]
+    assert len(files) > 20 and all(map(plan.is_current, files))
+    assert plan.settings.comparisons == ("compare",) and Path("params.yaml").read_bytes() == before
+
+
+def test_any_folder_will_do_and_keeps_its_own_files():
+    Path("Snakefile").unlink()
+    Path("results").mkdir()
+    own = {"params.yaml": "lr: 0.1\n", "results/metrics.json": '{"loss": 3}'}
+    for name, text in own.items():
+        Path(name).write_text(text)
+    Path("lr=0.1.py").write_text(FACTORIES)
+    compare("lr=0.1=python:lr=0.1.py:colours", *SMALL, "--scores=masks")
+    assert all(Path(name).read_text() == text for name, text in own.items())
+    assert "lr=0.1" in set(objlens.load_results("compare")["model"])
+    assert "snakemake" not in published("report.html")
+
+
+def test_changes_outlast_the_command_and_a_replaced_comparison_is_kept():
+    file = Path("comparisons/compare.yaml")
+    compare("sharp", *SMALL, "--no-run")
+    edited = "changes: {scorecard: {segments: 3}} # mine"
+    file.write_text(file.read_text().replace("changes: {}", edited))
+    compare("sharp", "blind", *SMALL, "--no-run")
+    assert Plan().settings.study("compare").scorecard.segments == 3
+    assert not file.with_suffix(".previous").exists()
+
+    before = file.read_text()
+    compare("blind", *SMALL, "--no-run")
+    assert file.with_suffix(".previous").read_text() == before
+    file.write_text(before.replace("segments: 3", "segmnts: 3"))
+    with pytest.raises(InputError, match=r"compare.yaml, line \d+, changes.scorecard.segmnts"):
+        Plan()
 
 
 def test_a_users_slot_model_is_scored_on_its_own_masks():
@@ -147,9 +180,16 @@ def test_a_runs_checkpoints_layers_and_sizes(jobs):
         torch.manual_seed(epoch)
         weights = timm.create_model("test_vit").state_dict()
         torch.save({"model": weights, "epoch": epoch}, f"runs/epoch{epoch}.pth")
-    compare("runs/epoch*.pth", *SMALL, "--scores=binding", "--layers=0,2", "--sizes=32,64")
+    compare(
+        "runs/epoch*.pth",
+        *SMALL,
+        "--scores=binding",
+        "--layers=0,2",
+        "--sizes=32,64",
+        "--untrained",
+    )
 
-    scored = [job for job in jobs[0] if job.step == "quick_scores"]
+    scored = [name for name in jobs if name.startswith("coco-")]
     assert len(scored) == 5  # itself, untrained, at 32 pixels, at epoch 2, and the baselines
     card = published("scorecard.csv").query("Score == 'Binding'").set_index("Model")["Value"]
     assert "runs/epoch*.pth, untrained" in card
@@ -164,7 +204,7 @@ def test_a_runs_checkpoints_layers_and_sizes(jobs):
         assert f'<h2 id="by-{name}">' in published("report.html")
 
     compare("runs/epoch2.pth", *SMALL, "--scores=binding", "--no-run")
-    assert Plan().settings.study("compare-2").backbones["runs/epoch2.pth"].architecture
+    assert Plan().settings.study("compare").backbones["runs/epoch2.pth"].architecture
 
 
 def test_a_single_file_of_features():
@@ -172,18 +212,15 @@ def test_a_single_file_of_features():
         file["names"] = names = photographs(3)
         pixels = np.array([Image.open(name) for name in names])
         file["tokens"] = pixels[:, 2::4, 2::4, :1].repeat(2, axis=-1) // 128
-    assert re.match("CorLoc.*: mine.h5 ", compare("mine.h5", "--data=coco.json", "--scores=corloc"))
+    assert "mine.h5:\nCorLoc" in compare("mine.h5", "--data=coco.json", "--scores=corloc")
     assert published("scorecard.csv")["Value"][0] == 100
 
 
-def test_the_users_photographs_run_and_print_first(jobs):
+def test_a_score_that_the_photographs_lack_is_taken_on_generated_scenes_and_comes_last():
     photographs(5, outlines=False)
-    printed = compare("sharp", *SMALL, "--scores=binding,corloc", "--scale=0.001")
-    assert re.match(
-        "CorLoc: .*? 5 photographs.*Binding: .*? 4 generated", " ".join(printed.split())
-    )
-    first, second = ({job.name.partition("-")[0] for job in call} for call in jobs)
-    assert first == {"coco"} and "camouflage" in second
+    printed = compare("sharp", *SMALL, "--scores=masks,corloc", "--scale=0.001")
+    assert "generated" in printed.splitlines()[0]
+    assert re.search("5 photographs.*CorLoc .*4 generated.*Masks ", " ".join(printed.split()))
 
 
 def test_by_default_nothing_is_trained_and_all_models_see_one_size():
@@ -232,10 +269,10 @@ def test_a_study_that_the_last_release_wrote_still_opens():
         InputError, match=r"line \d+, studies.compare.discovery.models: feature-cut"
     ):
         Plan().target("results/compare/report.html")
+    assert compare("sharp", *SMALL, "--no-run") == "snakemake results/compare-2/report.html\n"
 
 
 def test_what_cannot_be_scored_is_refused_and_changes_nothing():
-    before = Path("params.yaml").read_text()
     for arguments, message in [
         (["sharp", "--scores=bindng"], "Did you mean 'binding'"),
         (["sharp", "--scores="], "Choose from: binding"),
@@ -245,11 +282,14 @@ def test_what_cannot_be_scored_is_refused_and_changes_nothing():
         (["sharp", "--scores=classes"], "needs photographs"),
         (["sharp", "--scores=vqa", *SMALL], "coco has no labels for vqa"),
         (["slots", "--scores=vqa"], "Add --scores binding"),
+        (["A=sharp", "A=blind"], "Two are named 'A'"),
+        (["=sharp"], "Write NAME=WHAT"),
+        (["sharp", "--data=coco500=coco.json"], "Another data set is named"),
         (["runs/*.pth"], "No file matches"),
     ]:
         with pytest.raises(InputError, match=message):
             compare(*arguments)
-    assert Path("params.yaml").read_text() == before
+    assert not Path("comparisons").exists()
 
 
 @pytest.mark.parametrize(

@@ -64,14 +64,13 @@ def write_text_model(folder):
 def make_targets():
     """Run the current folder's jobs in this process, and copy out what they publish."""
     from objlens.engine.job.__main__ import make
+    from objlens.engine.job.publish import publish
 
     plan = Plan()
     for artifact in pending(*map(plan.target, plan.settings.targets)):
         make(artifact)
     for target in plan.settings.targets:
-        Path(target).parent.mkdir(parents=True, exist_ok=True)
-        for item in plan.target(target).path.glob("item.[!s]*"):  # an SVG is for the page alone
-            shutil.copyfile(item, Path(target).with_suffix(item.suffix))
+        publish(plan, target)
 
 
 class Study(Folder):

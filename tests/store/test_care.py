@@ -114,7 +114,7 @@ def test_an_upgrade_is_adopted_through_whole_chains_and_the_table_says_so(toy):
     assert f"{IMAGES} changed" in said and "training.pace is a new setting, at its default" in said
 
     assert f"Kept {computed} results" in toy.objlens("adopt", "--reason", "only faster")
-    assert toy.made("snakemake", TABLE) == {"draw/accuracy": 1, "publish/toy/accuracy": 1}
+    assert toy.made("snakemake", TABLE) == {"publish/toy/accuracy": 1}
     assert toy.read(TABLE) == before and stored < toy.stored()
     runs = json.loads(toy.read("results/toy/accuracy.json"))["runs"].values()
     assert {run["adopted"][0]["reason"] for run in runs} == {"only faster"}

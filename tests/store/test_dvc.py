@@ -85,7 +85,7 @@ def test_results_travel_to_a_clone_and_back_in_time(toy, monkeypatch):
 
     Path(FIGURE).unlink()
     shutil.rmtree(Plan().target(FIGURE).path)
-    assert toy.made("snakemake") == {"draw/figure2": 1, "publish/toy/figure2": 1}
+    assert toy.made("snakemake") == {"publish/toy/figure2": 1}
     assert Path(FIGURE).read_bytes() == figure
 
 

@@ -17,9 +17,9 @@ from objlens.engine.targets import Plan
 pytestmark = pytest.mark.workflow
 
 DRY = ("snakemake", "--dry-run")
-GATHERED = ["measurements/toy", "publish/toy/measurements"]
-VQA = ["draw/accuracy", "publish/toy/accuracy", "draw/figure2", "publish/toy/figure2", *GATHERED]
-CORLOC = ["draw/object_dino_corloc", "publish/toy/object_dino/corloc", *GATHERED]
+GATHERED = ["publish/toy/measurements"]
+VQA = ["publish/toy/accuracy", "publish/toy/figure2", *GATHERED]
+CORLOC = ["publish/toy/object_dino/corloc", *GATHERED]
 
 
 def trained(*models, seed=0):

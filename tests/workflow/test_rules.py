@@ -9,6 +9,7 @@ from workflow.folder import REPOSITORY, Folder
 from objlens.engine.artifact import lineage
 from objlens.engine.code import SOURCE_ROOT
 from objlens.engine.targets import Plan
+from objlens.engine.versions import DRAWN
 
 
 def declared():
@@ -22,21 +23,21 @@ def declared():
         return step, set().union(*listed)
 
     calls = re.findall(r"^    input:\n +(inputs_of\(.*?\)),\n    output:", text, re.M | re.S)
-    return dict(eval(call, names | {"inputs_of": inputs_of}) for call in calls), names["ANY"]
+    return dict(eval(call, names | {"inputs_of": inputs_of}) for call in calls)
 
 
 def assert_inputs_are_declared(*targets):
-    rules, anything = declared()
+    rules = declared()
     for job in lineage(*targets).values():
-        if anything not in rules[job.step]:
+        if job.step not in DRAWN:
             assert {needed.step for needed in job.inputs} <= rules[job.step], job.step
 
 
 def test_each_step_has_a_rule_and_each_input_named_is_a_step():
-    rules, anything = declared()
+    rules = declared()
     steps = {file.stem for file in SOURCE_ROOT.glob("objlens/tasks/*/steps/[!_]*.py")}
-    assert rules.keys() == steps | {"draw", "page", "measurements"}
-    assert set().union(*rules.values()) - {anything} <= rules.keys()
+    assert rules.keys() == steps
+    assert set().union(*rules.values()) <= rules.keys()
 
 
 @pytest.mark.workflow

@@ -106,13 +106,12 @@ LOGGED = " 2>&1 | tee -a {log:q} >&2"
 if terminal:
     LOGGED = " >> {log:q} 2>&1"
 RUN = PYTHON + " -m objlens.engine.job {output:q}" + LOGGED
-PUBLISH = PYTHON + " -m objlens.engine.job.publish {input[0]:q} {output:q}" + LOGGED
+PUBLISH = PYTHON + " -m objlens.engine.job.publish {output[0]:q}" + LOGGED
 
 # The steps that can give a rule the same thing.
 QUESTIONS = ["questions", "vqa_v2_questions", "own_questions"]
 FEATURES = ["features", "trained_features", "own_features", "true_features", "pixels"]
 MODEL = ["weights", "check"]
-ANY = "any step"
 
 
 wildcard_constraints:
@@ -167,14 +166,13 @@ def inputs_of(step, root="results/store", **sources):
     """
     listed = {name: [made] if isinstance(made, str) else made for name, made in sources.items()}
     names = {made: name for name in listed for made in listed[name]}
-    otherwise = names.get(ANY, "behind")
 
     @exit_on_bad_input()
     def inputs(wildcards):
         found = {}
         for needed in plan.inputs(Path(root, step, wildcards.file)):
             # A path holds its fingerprint, so what exists is current, and file times do not count.
-            name = names.get(needed.step, otherwise)
+            name = names.get(needed.step, "behind")
             found.setdefault(name, []).append(ancient(needed.location))
         return found
 
@@ -241,7 +239,7 @@ def announce_corrections():
 
 
 def source_of(suffix):
-    """The stored folder behind a published file; if the copy is stale, also a newer file."""
+    """The results that a published file is drawn from; if the copy is stale, also a newer file."""
 
     @exit_on_bad_input()
     def inputs(wildcards):
@@ -249,8 +247,8 @@ def source_of(suffix):
         if is_real_run() and not read_only:
             plan.pin([target], partial(refetch.first, target))
         announce_corrections()
-        source = ancient(str(plan.target(target).path))
-        return [source, str(NOW)] if plan.stale(target) else [source]
+        measured = [ancient(each.location) for each in plan.measured(target)]
+        return [*measured, str(NOW)] if plan.stale(target) else measured
 
     return inputs
 

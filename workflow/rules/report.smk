@@ -1,40 +1,4 @@
-# Tables, figures and the page are drawn into the store, then copied to their public names.
-
-
-rule draw:
-    input:
-        inputs_of("draw", scores_and_examples=ANY),
-    output:
-        directory(stored("draw")),
-    log:
-        log_of("draw"),
-    localrule: True
-    shell:
-        RUN
-
-
-rule gather_measurements:
-    input:
-        inputs_of("measurements", scores=ANY),
-    output:
-        directory(stored("measurements")),
-    log:
-        log_of("measurements"),
-    localrule: True
-    shell:
-        RUN
-
-
-rule write_page:
-    input:
-        inputs_of("page", drawings="draw", scores=ANY),
-    output:
-        directory(stored("page")),
-    log:
-        log_of("page"),
-    localrule: True
-    shell:
-        RUN
+# One job draws a target's tables, figures and page into the store, and gives them public names.
 
 
 rule publish_table:

@@ -1,38 +1,35 @@
-"""`objlens compare`: from the names of models to a scorecard, by way of an ordinary study."""
+"""`objlens compare`: from the names of models to a verdict, by way of a study of its own."""
 
 import os
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from objlens.config.errors import InputError
-
-# What is made before the study is written, since it is quick and shows any fault in the data.
-READ_FIRST = ("images", "own_questions", "own_features")
+from objlens.cli.discover import Mean, Std
+from objlens.config.threads import THREADS, cores
 
 
 def compare(
     models: Annotated[
         list[str],
         typer.Argument(
-            metavar="MODEL",
-            help="A model or backbone of params.yaml, timm:NAME, hf:REPO, a folder, "
-            "python:FILE.py:FUNCTION, a checkpoint, an .h5 file of features, or a quoted pattern "
-            "of a run's checkpoints.",
+            metavar="[NAME=]MODEL",
+            help="Yours first. A checkpoint, which may end in :student or :teacher; a name such as "
+            "dinov2-small; timm:NAME; hf:REPO; a folder; python:FILE.py:FUNCTION; an .h5 file of "
+            "features; or a quoted pattern of a run's checkpoints.",
         ),
     ],
     questions: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="FILE", help="A CSV or JSON Lines file of image, question and answer."
+            metavar="[NAME=]FILE", help="A CSV or JSON Lines file of image, question and answer."
         ),
     ] = None,
     data: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="PATH",
+            metavar="[NAME=]PATH",
             help="A COCO file, a folder of VOC's XML files or of label PNGs, a file of CLEVR-style "
             "scenes, or a data set of params.yaml, such as coco500. May be repeated.",
         ),
@@ -58,7 +55,7 @@ def compare(
     skip_unreadable: Annotated[
         bool, typer.Option("--skip-unreadable", help="Leave out photographs that are damaged.")
     ] = False,
-    name: Annotated[str | None, typer.Option(help="Of the study; by default `compare`.")] = None,
+    name: Annotated[str | None, typer.Option(help="Of the comparison, if not `compare`.")] = None,
     scale: Annotated[
         float,
         typer.Option(
@@ -66,74 +63,77 @@ def compare(
         ),
     ] = 1.0,
     image_size: Annotated[
-        int, typer.Option(min=8, max=2048, help="The side of the square that every model sees.")
-    ] = 224,
-    run: Annotated[bool, typer.Option(help="With --no-run, only write the study.")] = True,
+        int | None,
+        typer.Option(min=8, max=2048, help="What every model sees. By default 224 pixels a side."),
+    ] = None,
+    mean: Mean = None,
+    std: Std = None,
+    untrained: Annotated[
+        bool, typer.Option("--untrained", help="Also score each model with random weights.")
+    ] = False,
+    run: Annotated[bool, typer.Option(help="With --no-run, only save the comparison.")] = True,
     verbose: Annotated[
         bool, typer.Option("--verbose", help="Show every job and its messages.")
     ] = False,
 ) -> None:
-    """Score models on the same images, beside trivial baselines, and say which is ahead.
+    """Say where the first model is ahead of each other model, behind it, or tied.
 
-    It adds a study to params.yaml and runs it. A score that your data cannot give is taken on
-    generated scenes.
+    It works in any folder, and writes a report and tables to results/compare/. Repeat it with one
+    more model, and only that is computed. A score that your data cannot give is taken on generated
+    scenes. --mean and --std describe the first model.
 
     \b
     Examples:
-      objlens compare dinov2-small timm:resnet18.a1_in1k --data coco500 --scores binding,masks
-      objlens compare dinov2-small timm:resnet18.a1_in1k
-      objlens compare dinov2-small hf:google/vit-base-patch16-224 --questions photos/questions.csv
+      objlens compare Ours=runs/last.pth DINOv2=dinov2-small --data COCO=coco500
+      objlens compare Student=last.pth:student Teacher=last.pth:teacher --data val/instances.json
+      objlens compare dinov2-small timm:resnet18.a1_in1k --questions photos/questions.csv
     """
-    from objlens.config.load import PARAMS, load_settings
     from objlens.config.progress import VERBOSE
-    from objlens.tasks.scorecard import running
-    from objlens.tasks.scorecard.append import add_study
-    from objlens.tasks.scorecard.checkpoints import is_pattern
-    from objlens.tasks.scorecard.compare import comparison
-    from objlens.tasks.scorecard.request import Request, data_entries, data_settings
 
     if verbose:
         os.environ[VERBOSE] = "1"
-    if not (PARAMS.is_file() and Path("Snakefile").is_file()):
-        raise InputError("This is no study folder. Run `objlens init DIR`, then this in DIR.")
-    catalogue = load_settings().catalogue
-    patterns = any(is_pattern(model, catalogue) for model in models)
-    entries = data_entries(
-        catalogue, data or [], questions or [], images=images, skip_unreadable=skip_unreadable
-    )
-    given = [data_settings(catalogue, *each) for each in entries.items()]
+    os.environ.setdefault("OMP_NUM_THREADS", str(min(cores(), THREADS)))
+
+    from objlens.config.load import comparison_file
+    from objlens.engine.job import gpus
+    from objlens.engine.targets import Plan
+    from objlens.tasks.scorecard import running, saved
+    from objlens.tasks.scorecard.candidates import candidates
+    from objlens.tasks.scorecard.checkpoints import is_pattern
+    from objlens.tasks.scorecard.compare import comparison
+    from objlens.tasks.scorecard.request import Request, data_entries, data_settings, typed
+
+    settings = Plan(drafts={}).settings
+    gpus.choose(settings.device)
+    catalogue, name = settings.catalogue, saved.free_name(name, settings)
+    before = saved.earlier(name)
+    names = before.get("names") or {}
+    chosen = typed(models, {*catalogue.models, *catalogue.backbones}, names)
+    labels, asked = (typed(each or [], catalogue.datasets, names) for each in (data, questions))
+    entries = data_entries(catalogue, labels, asked, images=images, skip_unreadable=skip_unreadable)
     request = Request.parse(
-        scores, layers, sizes, patterns, given, scale=scale, image_size=image_size
+        scores,
+        layers,
+        sizes,
+        any(is_pattern(each.given, catalogue) for each in chosen),
+        [data_settings(catalogue, *each) for each in entries.items()],
+        scale=scale,
+        stated_size=image_size,
+        untrained=untrained,
+        mean=mean,
+        std=std,
     )
-
-    from objlens.tasks.scorecard.survey import survey
-
-    found = {each.name: each for each in (survey(model, catalogue, request) for model in models)}
-    study = comparison(catalogue, [*found.values()], entries, request)
-    name = add_study(PARAMS, study, name, _read_data)
-    print(f"The study is `{name}` in {PARAMS}.", file=sys.stderr)
-
-    page = Path(f"results/{name}/report.html")
+    study = comparison(catalogue, candidates(chosen, catalogue, request), entries, request)
+    names = {each.name: each.given for each in (*chosen, *labels, *asked) if each.name}
+    content = saved.text(study, names, before.get("changes"))
+    plan = running.begin(name, content)
     if not run:
-        print(f"snakemake {page}")
+        print(f"Saved {comparison_file(name)}. In a study folder, run:", file=sys.stderr)
+        print(f"snakemake {running.page(name)}")
         return
-    from objlens.engine.targets import Plan
-    from objlens.engine.terminal.summary import report_lines
-    from objlens.report.terminal import wrapped
-
-    for part in running.run(name):
-        print(f"{part}\n", flush=True)
-    print(wrapped(f"To scale it up, edit studies.{name} in {PARAMS}, and run:"))
-    print(f"  snakemake {page}", *report_lines(str(page), Plan().target(str(page))), sep="\n")
-
-
-def _read_data(params: Path, name: str) -> None:
-    from objlens.engine.artifact import lineage
-    from objlens.engine.job.__main__ import make
-    from objlens.engine.targets import Plan
-    from objlens.tasks.scorecard.running import targets
-
-    plan = Plan(params)
-    for artifact in plan.to_make(targets(plan, name)):
-        if all(each.step in READ_FIRST for each in lineage(artifact).values()):
-            make(artifact)
+    try:
+        for line in running.run(plan, name, content):
+            print(line, flush=True)
+    except KeyboardInterrupt:
+        print("\nStopped. The same command goes on from here.", file=sys.stderr)
+        raise typer.Exit(130) from None

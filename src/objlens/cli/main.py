@@ -1,5 +1,7 @@
 """The entry point. Commands import what they need when they run, so that `--help` is quick."""
 
+import gc
+import sys
 from typing import Annotated
 
 import typer
@@ -21,11 +23,12 @@ from objlens.cli import (
     store,
 )
 from objlens.config.errors import exit_on_bad_input
+from objlens.engine import sources
 
 app = typer.Typer(
     help="Does this vision model see objects? Tables and figures come from `snakemake TARGET`. "
     "`objlens docs` shows the manual.\n\n"
-    "Example: objlens init my-study",
+    "Example: objlens compare Ours=runs/last.pth dinov2-small --data coco500",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -33,7 +36,7 @@ app = typer.Typer(
 )
 app.command()(init.init)
 app.command()(manual.docs)
-app.command(short_help="Score models by CorLoc, probes and a short VQA run.")(compare.compare)
+app.command(short_help="Say where your model is ahead of others, and behind.")(compare.compare)
 app.command()(discover.discover)
 app.command(short_help="Cut each image into segments, without training.")(segment.segment)
 app.command()(describe.describe)
@@ -64,5 +67,12 @@ def _options(
 
 
 def main() -> None:
-    with exit_on_bad_input():
-        app()
+    # Importing torch makes millions of objects, and next to no garbage.
+    gc.set_threshold(100_000)
+    if sys.argv[1:2] == ["compare"]:  # it runs jobs itself
+        sources.pin()
+    try:
+        with exit_on_bad_input():
+            app()
+    finally:
+        gc.freeze()

@@ -25,6 +25,8 @@ def damaged(path: Path, cause: object) -> InputError:
     targets = json.loads(os.environ.get("OBJLENS_TARGETS", "[]")) or [str(artifact)]
     profile = " --profile slurm" if SUBMITTED in os.environ else ""
     command = f"rm -r {shlex.quote(str(artifact))} && snakemake{profile} {shlex.join(targets)}"
+    if "OBJLENS_TARGETS" not in os.environ and Path("comparisons").is_dir():
+        command = f"rm -r {shlex.quote(str(artifact))}, and then repeat the command."
     return InputError(f"{path} is damaged ({cause}). To rebuild it: {command}")
 
 

@@ -21,12 +21,16 @@ from objlens.config.vqa import Baseline
 from objlens.config.vqa_entries import check_entries
 
 PARAMS = Path("params.yaml")
+# Each file here is one study, as `objlens compare` saves it.
+COMPARISONS = Path("comparisons")
 MAX_BYTES, MAX_VALUES, MAX_DEPTH = 1_000_000, 100_000, 20
 
 CATALOGUE_KEYS = [field.name for field in dataclasses.fields(Catalogue)]
 STUDY_KEYS = ["extends", *(f.name for f in dataclasses.fields(Study) if f.name != "name")]
 # A setting with one of these names refers to entries of that part of the catalogue.
-REFERENCES = {"of": "datasets"} | {name: key for key in CATALOGUE_KEYS for name in (key, key[:-1])}
+REFERENCES = {"of": "datasets", "answer_for": "models"} | {
+    name: key for key in CATALOGUE_KEYS for name in (key, key[:-1])
+}
 # It belongs to no study, so it enters no fingerprint.
 Device = Literal["auto", "cpu"]
 
@@ -38,6 +42,9 @@ class Settings:
     studies: dict[str, Study]
     store: str | None = None
     device: Device = "auto"
+    comparisons: tuple[str, ...] = ()
+    # Elsewhere there are only comparisons, which use the catalogue that objlens ships.
+    in_study_folder: bool = True
 
     def study(self, name: str) -> Study:
         if name not in self.studies:
@@ -52,11 +59,32 @@ def default_params() -> Path:
     return shipped(PARAMS.name)
 
 
-def load_settings(path: Path = PARAMS) -> Settings:
-    document = _read(path)
+def comparison_file(name: str) -> Path:
+    return COMPARISONS / f"{name}.yaml"
+
+
+def saved_comparisons() -> dict[str, bytes]:
+    """The current folder's, by name. Other people's files may lie among them."""
+    files = (file for file in sorted(COMPARISONS.glob("[!.]*.yaml")) if file.is_file())
+    texts = {file.stem: file.read_bytes() for file in files if file.stat().st_size <= MAX_BYTES}
+    return {name: text for name, text in texts.items() if re.search(rb"(?m)^answer_for:", text)}
+
+
+def load_settings(path: Path = PARAMS, comparisons: Mapping[str, bytes] | None = None) -> Settings:
+    """The current folder's settings take in its `comparisons`, by default the saved ones."""
+    borrowed = False
+    if path == PARAMS:
+        borrowed = comparisons is not None or bool(comparisons := saved_comparisons())
+        if borrowed := borrowed and default_params() != PARAMS:
+            path = default_params()
+    document = _read(path, without=("studies", "targets") * borrowed)
+    saved = {name: parse(comparison_file(name), text) for name, text in (comparisons or {}).items()}
     layers: list[Place] = [()]  # where the value at fault may be written, the likeliest first
 
     def where(place: Place) -> str:
+        top = (*layers[0], *place)
+        if top[:1] == ("studies",) and len(top) > 1 and (name := str(top[1])) in saved:
+            return f"{comparison_file(name)}{_locate(saved[name], [(), ('changes',)], top[2:])}"
         return f"{path}{_locate(document, layers, place)}"
 
     try:
@@ -71,6 +99,13 @@ def load_settings(path: Path = PARAMS) -> Settings:
         _check_references(catalogue)
 
         written = document.get("studies") or {}
+        if saved and isinstance(written, Mapping):
+            for name in saved.keys() & written.keys():
+                raise SettingError(
+                    ("studies", name), f"{path} has this study too. Rename the file."
+                )
+            written = {**written, **{name: _as_study(each) for name, each in saved.items()}}
+            targets += tuple(f"results/{name}/report.html" for name in saved)
         _check_studies(written)
         mend_tokencut(written)
         ancestries = {name: _ancestry(name, written) for name in written}
@@ -91,17 +126,36 @@ def load_settings(path: Path = PARAMS) -> Settings:
             refuse_idle(study, written[name], heirs)
     except SettingError as error:
         raise InputError(f"{where(error.place)}: {error.cause}") from None
-    return Settings(targets, catalogue, usable, store, device)
+    return Settings(
+        tuple(dict.fromkeys(targets)), catalogue, usable, store, device, (*saved,), not borrowed
+    )
 
 
-def _read(path: Path) -> Any:
+def _as_study(comparison: Any) -> Any:
+    """`names` only serves the command, which rewrites all of the file but `changes`."""
+    if not isinstance(comparison, Mapping):
+        return comparison
+    written = {key: each for key, each in comparison.items() if key not in ("names", "changes")}
+    return _merge(written, comparison.get("changes") or {})
+
+
+def _read(path: Path, without: tuple[str, ...] = ()) -> Any:
     if not path.is_file():
         raise InputError(f"{path} is missing. Run this in the folder that holds it.")
+    with path.open("rb") as file:
+        document = parse(path, file.read(MAX_BYTES + 1))
+    for key in without:
+        del document[key]
+    return document
+
+
+def parse(path: Path, text: bytes) -> Any:
+    """The YAML in `text`, which is or will be the content of `path`."""
     too_much = f"{path} is over the limit of 1 MB, {MAX_VALUES:,} values or {MAX_DEPTH} levels."
-    if path.stat().st_size > MAX_BYTES:
+    if len(text) > MAX_BYTES:
         raise InputError(too_much)
     try:
-        document = YAML().load(path)
+        document = YAML().load(text)
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""

@@ -34,6 +34,8 @@ class Catalogue(Section):
 @dataclass(frozen=True, kw_only=True)
 class Study(Catalogue):
     name: str = setting()
+    # The model that the findings answer for, against each of the others. `objlens compare` sets it.
+    answer_for: str | None = None
     precision: Precision = "float32"
     # The most that one feature set or text cache may take on disk. Larger ones are not stored.
     cache_gb: float | None = setting(None, ge=0)

@@ -7,8 +7,6 @@ hash of each changed module as `code`, and the `new_settings` that were at their
 """
 
 import filecmp
-import os
-import shutil
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -19,7 +17,15 @@ import objlens
 from objlens.engine.artifact import STAMP, Artifact, lineage
 from objlens.engine.changes import Changes, changes
 from objlens.engine.code import code_hashes, step_module
-from objlens.engine.records import Record, Records, read_record, recipe, record_of, save_record
+from objlens.engine.records import (
+    Record,
+    Records,
+    link,
+    read_record,
+    recipe,
+    record_of,
+    save_record,
+)
 from objlens.engine.versions import DRAWN, edits
 from objlens.store.atomic import atomic
 
@@ -136,7 +142,7 @@ class Adoption:
             save_record(match.destination, {**old.content, **new, "adopted": [*old.adopted, entry]})
             if match.source.exists():
                 with atomic(match.destination) as partial:
-                    _link(match.source, partial)
+                    link(match.source, partial)
 
     def _match(self, artifact: Artifact, record: Record) -> Match | None:
         found, inputs = changes(artifact, record), []
@@ -242,15 +248,3 @@ def _is_copy(match: Match) -> bool:
 def _files(path: Path) -> Iterator[Path]:
     found = path.rglob("*") if path.is_dir() else [path]
     return (file.relative_to(path) for file in found if file.is_file() and file.name != STAMP)
-
-
-def _link(source: Path | str, destination: Path | str) -> None:
-    """Stored files never change, so a second name for one is safe, and takes no space."""
-    if Path(source).is_dir():
-        ignore = shutil.ignore_patterns(STAMP)
-        shutil.copytree(source, destination, ignore=ignore, copy_function=_link)
-        return
-    try:
-        os.link(source, destination, follow_symlinks=False)
-    except OSError:  # a file system without hard links
-        shutil.copyfile(source, destination)

@@ -81,6 +81,12 @@ class Artifact:
     def path(self) -> Path:
         return Path(self.location)
 
+    def twin(self) -> Path | None:
+        """The same result under another name, as after a model or data set was renamed."""
+        same = self.path.parent.glob(f"[!.]*-{self.fingerprint}{self.suffix}")
+        others = (path for path in sorted(same) if self.is_stored and path != self.path)
+        return next((p for p in others if p.with_name(f"{p.stem}.run.json").exists()), None)
+
     @cached_property
     def inputs(self) -> list["Artifact"]:
         return list({found.location: found for found in _artifacts(self.arguments)}.values())

@@ -48,8 +48,8 @@ def refresh(plan: Plan, asked: Iterable[str] = ()) -> None:
     studies = map(folder, plan.settings.studies.values())
     used = sorted({*asked, *(each for each in studies if any(_copies(each)))})
     _update(FOLDERS, {"format_version": 1, "folders": used}, bool(used))
-    numbers = metrics(plan)
-    _update(METRICS, numbers, bool(used))
+    if plan.settings.in_study_folder:  # elsewhere, a file of that name is the user's own
+        _update(METRICS, metrics(plan), bool(used))
 
 
 def published_folders() -> list[str]:

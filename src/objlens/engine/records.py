@@ -1,6 +1,8 @@
 """Reads and writes the `*.run.json` records. `job/record.py` lists their keys."""
 
 import json
+import os
+import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -10,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from objlens.engine.artifact import CHECKPOINTS, STORE, Artifact, file_name, fingerprint
+from objlens.engine.artifact import CHECKPOINTS, STAMP, STORE, Artifact, file_name, fingerprint
 from objlens.store.atomic import write_text
 
 FORMAT_VERSION = 1
@@ -61,6 +63,18 @@ class Record:
 
 def record_of(output: Path) -> Path:
     return output.with_name(f"{output.stem}.run.json")
+
+
+def link(source: Path | str, destination: Path | str) -> None:
+    """Stored files never change, so a second name for one is safe, and takes no space."""
+    if Path(source).is_dir():
+        ignore = shutil.ignore_patterns(STAMP)
+        shutil.copytree(source, destination, ignore=ignore, copy_function=link)
+        return
+    try:
+        os.link(source, destination, follow_symlinks=False)
+    except OSError:  # a file system without hard links
+        shutil.copyfile(source, destination)
 
 
 def recipe(artifact: Artifact) -> dict[str, Any]:

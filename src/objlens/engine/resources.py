@@ -8,12 +8,12 @@ import math
 from contextlib import suppress
 
 from objlens.config.errors import InputError
+from objlens.config.threads import THREADS
 from objlens.engine import usage
 from objlens.engine.artifact import Artifact
 from objlens.engine.costs import Basis
 from objlens.engine.step_costs import cost, estimate
 
-THREADS = 8
 START_MINUTES = 15
 # How much longer a job that is meant for a GPU takes without one.
 CPU_SLOWDOWN = 30

@@ -3,7 +3,7 @@
 import filecmp
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -11,12 +11,20 @@ from pathlib import Path
 
 from objlens import config
 from objlens.config.errors import InputError, nearest
-from objlens.config.load import MAX_BYTES, PARAMS, Settings, load_settings
+from objlens.config.load import (
+    MAX_BYTES,
+    PARAMS,
+    Settings,
+    default_params,
+    load_settings,
+    saved_comparisons,
+)
 from objlens.config.study import PAPER, Study
 from objlens.engine import memo, outside, pins
 from objlens.engine.artifact import Artifact, lineage, pending
 from objlens.engine.item import NotInStudyError
-from objlens.engine.published import SECTIONS, SUBFOLDERS, SUFFIXES, folder, published
+from objlens.engine.published import FORMS, SECTIONS, SUBFOLDERS, SUFFIXES, folder, published
+from objlens.engine.versions import DRAWN
 
 # Jobs, here or on a cluster, inherit the targets asked for, and so plan only those.
 REQUESTED = "OBJLENS_TARGETS"
@@ -27,9 +35,10 @@ _CONFIG_CODE = [file.read_bytes() for file in sorted(Path(config.__file__).paren
 class Plan:
     """All that `params.yaml` can make. A target is planned when it is first asked for."""
 
-    def __init__(self, params: Path = PARAMS) -> None:
+    def __init__(self, params: Path = PARAMS, drafts: Mapping[str, bytes] | None = None) -> None:
+        """`drafts` are comparisons that are not saved yet."""
         outside.look_again()
-        self.settings = _settings(params)
+        self.settings = _settings(params, drafts)
         self.started = False
         self._planned: dict[tuple[str, str], Artifact] = {}
         self._stored: dict[Path, Artifact] = {}
@@ -96,8 +105,35 @@ class Plan:
 
     def stale(self, target: str) -> bool:
         """Whether any published form of `target` is missing, or not what the settings ask for."""
-        forms = (Path(target).with_suffix(suffix) for suffix in SUFFIXES[self.names[target][1]])
-        return any(not (form.exists() and self.is_current(form.as_posix())) for form in forms)
+        return any(
+            not (Path(file).exists() and self.is_current(file)) for file in self.files(target)
+        )
+
+    def files(self, target: str) -> list[str]:
+        """What is published with a target: its other forms or, with a comparison's report, all."""
+        page = self.target(target)
+        study, name = self.names[target]
+        names = [name]
+        if name == "report" and study.name in self.settings.comparisons:
+            names += (self.names[each][1] for each in page.arguments["targets"])
+            for other, suffixes in SUFFIXES.items():
+                with suppress(NotInStudyError):
+                    if (
+                        suffixes == FORMS["data"]
+                        or Path(folder(study), other + suffixes[0]).exists()
+                    ):
+                        self.planned(study, other)
+                        names.append(other)
+        return [f"{folder(study)}/{n}{end}" for n in dict.fromkeys(names) for end in SUFFIXES[n]]
+
+    def measured(self, target: str) -> list[Artifact]:
+        """What Snakemake must have before it draws and publishes a target."""
+        found, waiting = {}, [*map(self.target, self.files(target))]
+        while waiting:
+            if (artifact := waiting.pop()).location not in found:
+                found[artifact.location] = artifact
+                waiting += self.inputs(artifact.path) if artifact.step in DRAWN else ()
+        return [artifact for artifact in found.values() if artifact.step not in DRAWN]
 
     def is_current(self, copy: str) -> bool:
         """Whether a published file, which exists, is what the settings, code and data now give."""
@@ -161,15 +197,19 @@ class Plan:
         return f"{suggestion} {listing}" if suggestion.endswith("?") else listing
 
 
-def _settings(params: Path) -> Settings:
-    if not params.is_file() or params.stat().st_size > MAX_BYTES:
+def _settings(params: Path, drafts: Mapping[str, bytes] | None) -> Settings:
+    saved = saved_comparisons() if params == PARAMS else {}
+    comparisons = saved | dict(drafts or {}) if saved or drafts is not None else None
+    file = params if comparisons is None else default_params()
+    if not file.is_file() or file.stat().st_size > MAX_BYTES:
         return load_settings(params)  # which says what is wrong
-    text = params.read_bytes()
+    text = file.read_bytes()
 
     def load() -> Settings:
-        settings = load_settings(params)
-        if params.read_bytes() != text:
-            raise InputError(f"{params} changed while it was read. Run the command again.")
+        settings = load_settings(params, comparisons)
+        if file.read_bytes() != text:
+            raise InputError(f"{file} changed while it was read. Run the command again.")
         return settings
 
-    return memo.remembered("settings", [text, *_CONFIG_CODE], load)
+    read = repr((file, sorted((comparisons or {}).items()))).encode()
+    return memo.remembered("settings", [text, read, *_CONFIG_CODE], load)

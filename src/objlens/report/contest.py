@@ -9,6 +9,8 @@ from typing import Literal
 
 # A ceiling is given the true properties of objects, so no model is judged against it.
 Role = Literal["model", "baseline", "ceiling"]
+# Resampling fewer images says too little about what other images would give.
+FEWEST_IMAGES = 20
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Measure:
             baselines. A probe's baseline, for one, rises with the number of tokens.
         fault: The name of another metric, which is a percentage of the images, and the remark
             that a model gets if that metric reaches 50.
+        fewest: On fewer images than this, there is no verdict.
     """
 
     metric: str
@@ -32,6 +35,7 @@ class Measure:
     lowest: bool = False
     net: bool = False
     fault: tuple[str, str] | None = None
+    fewest: int = FEWEST_IMAGES
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ class Entrant:
         of: The model that a baseline belongs to, if it is not everyone's.
         prefix: What its metrics start with, if it shares a file with that model.
         remark: What a reader must know of its row, or why it has no score.
+        own: Whether it is the user's own model, which the findings then answer for.
     """
 
     model: str
@@ -68,6 +73,7 @@ class Entrant:
     of: str | None = None
     prefix: str = ""
     remark: str = ""
+    own: bool = False
 
 
 @dataclass(frozen=True)

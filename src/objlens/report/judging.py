@@ -128,6 +128,7 @@ def _standing(
             images,
             entry.one_seed or other.one_seed,
             sign * head_start,
+            measure.fewest,
         )
         least, most = interval or (None, None)
         return Lead(other.entrant.model, difference, least, most, result, head_start)

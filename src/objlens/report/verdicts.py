@@ -11,12 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from objlens.config.errors import damaged
-from objlens.report.contest import Data, Entrant
+from objlens.report.contest import FEWEST_IMAGES, Data, Entrant
 
 FORMAT_VERSION = 1
 FILE = "verdicts.json"
-# Resampling fewer images says too little about what other images would give.
-FEWEST_IMAGES = 20
 
 
 class Outcome(StrEnum):
@@ -34,6 +32,7 @@ def outcome(
     images: int | None,
     one_seed: bool,
     head_start: float = 0,
+    fewest: int = FEWEST_IMAGES,
 ) -> Outcome:
     """How one entrant fares against another on the same images.
 
@@ -44,7 +43,7 @@ def outcome(
     """
     if gain == 0:
         return Outcome.TIE
-    if images is not None and images < FEWEST_IMAGES:
+    if images is not None and images < fewest:
         return Outcome.TOO_FEW
     if interval and interval[0] <= max(head_start, 0) and interval[1] >= min(head_start, 0):
         return Outcome.TIE
@@ -123,6 +122,16 @@ class Verdict:
         """The models, best first."""
         models = (each for each in self.standings if each.entrant.role == "model")
         return sorted(models, key=lambda each: each.value, reverse=not self.lowest)
+
+    @property
+    def own(self) -> Standing | None:
+        """That of the user's own model."""
+        return next((each for each in self.ranking if each.entrant.own), None)
+
+    @property
+    def subject(self) -> Standing:
+        """The model that this score's sentence is about."""
+        return self.own or self.ranking[0]
 
     @property
     def plotted(self) -> list[Standing]:

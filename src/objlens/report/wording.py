@@ -4,14 +4,14 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-from objlens.report.contest import Data
-from objlens.report.verdicts import FEWEST_IMAGES, Lead, Outcome, Standing, Verdict
+from objlens.report.contest import FEWEST_IMAGES, Data
+from objlens.report.verdicts import Lead, Outcome, Standing, Verdict
 
 RULE = (
     "Scores are percentages. Models meet the same images, so one is ahead of another only if the "
     "95% interval of their difference, found by resampling whole images, leaves out zero. The "
-    f"spread over seeds widens it. There is no verdict on fewer than {FEWEST_IMAGES} images, or on "
-    "a score that was trained with one seed."
+    f"spread over seeds widens it. There is no verdict on fewer than {FEWEST_IMAGES} images (32 "
+    "for binding), or on a score that was trained with one seed."
 )
 GENERATED = (
     "Scores on generated scenes stand apart: objlens draws these shapes itself, and models "
@@ -65,6 +65,12 @@ def tested_on(verdict: Verdict) -> str:
     return f"{count}{verdict.data.noun} of {verdict.data.name}"
 
 
+def tested_on_all(verdicts: Sequence[Verdict]) -> str:
+    """For the scores on one data set. A score leaves out the images that it has no value on."""
+    most = max(verdicts, key=lambda each: each.images or 0)
+    return "up to " * (len({each.images for each in verdicts}) > 1) + tested_on(most)
+
+
 def summary(verdicts: Sequence[Verdict]) -> str:
     """How often each model is ahead, to follow the name of the data. Empty if none has a rival."""
     leaders = [(v.ranking[0], v.ranking[0].lead) for v in verdicts if v.ranking]
@@ -104,7 +110,7 @@ def sentence(verdict: Verdict) -> str:
     where = f"on {tested_on(verdict)}"
     if not verdict.ranking:
         return f"{verdict.title}: only true properties were scored, {where}."
-    best = verdict.ranking[0]
+    best = verdict.subject
     name, lead, margin = best.entrant.name, best.lead, best.margin
     if not (deciding := lead or margin):
         return f"{verdict.title}: {name} scores {best.value:.1f} {where}."

@@ -50,6 +50,18 @@ def writing(path: Path, *folders: Path) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def in_turn(name: str) -> Iterator[None]:
+    """Wait, in silence, for any other process that is doing the short piece of work `name`."""
+    with open_lock(name) as file:
+        try:
+            fcntl.lockf(file, fcntl.LOCK_EX)
+        except OSError as error:
+            if error.errno not in UNSUPPORTED:
+                raise
+        yield
+
+
 def holder(path: Path) -> str | None:
     """The Slurm job that is making `path`; empty for a local job, and None if there is none."""
     return _holder(LOCKS / tag(path))

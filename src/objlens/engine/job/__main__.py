@@ -27,10 +27,11 @@ from objlens.engine.code import step_module
 from objlens.engine.job.gpus import gpu
 from objlens.engine.job.record import write_record, write_start
 from objlens.engine.outside import unchanged
+from objlens.engine.records import link, record_of
 from objlens.engine.resources import uses_gpu
 from objlens.engine.targets import Plan
 from objlens.store import integrity, locks
-from objlens.store.atomic import atomic, full_disk, remove, remove_partials
+from objlens.store.atomic import atomic, full_disk, remove, remove_partials, write_text
 
 # Set if Snakemake was told to --force anything.
 FORCED = "OBJLENS_FORCED"
@@ -48,12 +49,23 @@ def make(
     with locks.writing(artifact.path, artifact.checkpoint.parent):
         if artifact.path.exists() and not again:
             _say(artifact, f"{artifact.path.name} is made already")
+        elif not again and (twin := artifact.twin()):
+            _rename(twin, artifact)
         else:
             _say(artifact, f"making {artifact.path.name}")
             _verify_inputs(artifact)  # which may take minutes, and so holds no local GPU
             with device or nullcontext():
-                _run(artifact)
+                _run(artifact, again)
         artifact.checkpoint.unlink(missing_ok=True)
+
+
+def _rename(twin: Path, artifact: Artifact) -> None:
+    _say(artifact, f"{twin.name} is also {artifact.path.name}")
+    integrity.verify(twin)
+    write_text(artifact.record, record_of(twin).read_text(encoding="utf-8"))
+    with atomic(artifact.path) as out:
+        link(twin, out)
+    integrity.vouch(artifact.path, integrity.checksums(artifact.path))
 
 
 def _verify_inputs(artifact: Artifact) -> None:
@@ -64,10 +76,13 @@ def _verify_inputs(artifact: Artifact) -> None:
             integrity.recorded(path)
 
 
-def _run(artifact: Artifact) -> None:
+def _run(artifact: Artifact, again: bool = False) -> None:
     run = import_module(step_module(artifact.step)).run
     arguments = resolve(artifact.arguments)
-    if "checkpoint" in inspect.signature(run).parameters:
+    taken = inspect.signature(run).parameters
+    if "artifact" in taken and not again:  # the step reuses parts of results like its own
+        arguments["artifact"] = artifact
+    if "checkpoint" in taken:
         arguments["checkpoint"] = _checkpoint(artifact)
 
     remove(artifact.path)

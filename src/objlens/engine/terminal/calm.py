@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from objlens.config.progress import VERBOSE
-from objlens.engine.targets import REQUESTED, Plan
+from objlens.engine.targets import Plan
 from objlens.engine.terminal.display import Display
 from objlens.engine.terminal.pace import COUNT, Job, guess
 
@@ -34,9 +34,7 @@ class Calm(logging.Filter):
 
     def __init__(self, plan: Plan, logger: logging.Logger, workflow: Any) -> None:
         super().__init__()
-        # A command of objlens that runs Snakemake prints its own result.
-        self.plan, self.sums_up = plan, REQUESTED not in os.environ
-        self.workflow = workflow
+        self.plan, self.workflow = plan, workflow
         self.display: Display | None = None
         self.failed: dict[int, Job] = {}
         self.errors: list[str] = []
@@ -49,16 +47,15 @@ class Calm(logging.Filter):
         self.display = Display({job.jobid: self._job(job, on_gpu) for job in jobs if job.output})
 
     def succeed(self) -> None:
-        self._end()
-        if self.sums_up:
-            from objlens.engine.terminal.summary import summary
+        from objlens.engine.terminal.summary import summary
 
-            # Snakemake learns its targets only after it has read the Snakefile.
-            typed = {os.path.relpath(each) for each in self.workflow.dag_settings.targets}
-            asked = sorted(typed - {"all"}) or self.plan.settings.targets
-            # A target may be a rule's name or a stored path, and `--until` leaves some unmade.
-            made = [each for each in asked if each in self.plan.names and not self.plan.stale(each)]
-            print("\n".join(summary(self.plan, made)) or "Done.", flush=True)
+        self._end()
+        # Snakemake learns its targets only after it has read the Snakefile.
+        typed = {os.path.relpath(each) for each in self.workflow.dag_settings.targets}
+        asked = sorted(typed - {"all"}) or self.plan.settings.targets
+        # A target may be a rule's name or a stored path, and `--until` leaves some unmade.
+        made = [each for each in asked if each in self.plan.names and not self.plan.stale(each)]
+        print("\n".join(summary(self.plan, made)) or "Done.", flush=True)
 
     def fail(self) -> None:
         """The cause comes last. A job's own message is in its log."""
@@ -92,7 +89,7 @@ class Calm(logging.Filter):
         if self.display is None:
             if message.startswith(NOTHING_TO_DO):
                 self.succeed()
-                return not self.sums_up
+                return False
             chatter = event in CHATTY_EVENTS or message.startswith(CHATTER)
             return record.levelno > logging.INFO or not chatter
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from objlens.engine.artifact import Artifact
 from objlens.engine.targets import Plan
 from objlens.report import wording
-from objlens.report.terminal import scores, wrapped
+from objlens.report.answer import answer
+from objlens.report.terminal import answered, scores, wrapped
 from objlens.report.verdicts import read_verdicts
 
 # A longer scorecard is left to the report, and so are the findings beyond these.
@@ -19,7 +20,7 @@ def summary(plan: Plan, targets: Sequence[str]) -> Iterator[str]:
     """The findings of each report, the other files that were asked for, and each report's path."""
     pages = {target: plan.target(target) for target in targets if target.endswith(".html")}
     for page in pages.values():
-        yield from _findings(page)
+        yield from findings(page)
     files = [target for target in targets if target not in pages]
     for target in files[:MOST_FILES]:
         count = departures([plan.target(target)])
@@ -48,13 +49,14 @@ def _departs(count: int, subject: str, where: str) -> str:
     return f"{subject} departs from the papers in {ways}, which {where} lists." if count else ""
 
 
-def _findings(page: Artifact) -> Iterator[str]:
+def findings(page: Artifact) -> Iterator[str]:
     folder = page.arguments["verdicts"].path
     verdicts = [each for each in read_verdicts(folder) if each.ranking] if folder.exists() else []
     if not verdicts:
         return
-    whole = scores(verdicts)
-    if len(whole.splitlines()) <= MOST_LINES:
+    if own := answer(verdicts):
+        yield answered(own, verdicts)
+    elif len((whole := scores(verdicts)).splitlines()) <= MOST_LINES:
         yield whole
     else:
         first = {each.question: each for each in reversed(verdicts)}

@@ -8,6 +8,7 @@ import jinja2
 
 import objlens
 from objlens.report import wording
+from objlens.report.answer import answer
 from objlens.report.contest import Subjects
 from objlens.report.page.findings import findings
 from objlens.report.page.items import FIGURES, PICTURES, TABLES, Download, Item
@@ -47,6 +48,7 @@ def render_page(
         study=study,
         subjects=subjects,
         lead=_lead(subjects),
+        answer=answer(verdicts),
         groups=findings(verdicts),
         downloads={item.title: item.downloads for item in plots} | {"Every gap": [differences]},
         parts={title: part for title, part in parts.items() if part},

@@ -78,9 +78,9 @@ def findings(verdicts: Sequence[Verdict]) -> list[Group]:
             explained.update(meaning)
         first_generated = data == next((each for each in by_data if each.generated), None)
         cautions = wording.cautions(by_data) if first_generated else []
-        groups.append(
-            Group(f"On {data.noun} of {data.name}", wording.summary(group), cautions, found)
-        )
+        # The answer for a user's own model stands in place of a count of each score's winner.
+        summary = "" if any(each.own for each in verdicts) else wording.summary(group)
+        groups.append(Group(f"On {data.noun} of {data.name}", summary, cautions, found))
     return groups
 
 
@@ -102,19 +102,21 @@ def _finding(verdict: Verdict, meaning: str) -> Finding:
         verdict.lowest,
         axis,
         [*map(bar, verdict.plotted)],
-        **_gap(verdict.ranking[0]),
+        **_gap(verdict.subject),
     )
 
 
 def _remarks(verdict: Verdict) -> list[str]:
     """Those who share a remark share its line."""
     said: dict[str, list[str]] = {}
-    for place, one in enumerate(verdict.ranking):
+    for one in verdict.ranking:
         if one.lead and one.margin:
             if one.margin.outcome == Outcome.AHEAD:
                 said.setdefault(wording.BASELINE[Outcome.AHEAD], []).append(one.entrant.name)
-            # The sentence says this of the first.
-            elif place and (short := wording.shortfall(one.margin, verdict.lowest)):
+            # The sentence says this of its subject.
+            elif one is not verdict.subject and (
+                short := wording.shortfall(one.margin, verdict.lowest)
+            ):
                 baseline = verdict.standing(one.margin.other).entrant.name
                 said.setdefault(f"{short} ({baseline})", []).append(one.entrant.name)
     for each in (standing.entrant for standing in verdict.standings):

@@ -26,7 +26,10 @@ FORMS = {
 
 @dataclass(frozen=True)
 class Download:
-    """`address` embeds the file that `command` makes. It is empty if the page has no room."""
+    """`address` embeds the file that `command` makes. It is empty if the page has no room.
+
+    A comparison's files come with its page, and have no command.
+    """
 
     name: str
     form: str
@@ -110,7 +113,8 @@ def download(target: str, folder: Path, carried: Collection[Path]) -> Download:
     path = PurePosixPath(target)
     file, (form, media) = folder / f"item{path.suffix}", FORMS[path.suffix]
     content = address(media, file.read_bytes()) if file in carried else ""
-    return Download(path.name, form, content, shlex.join(["snakemake", target]))
+    command = shlex.join(["snakemake", target]) if path.parts[0] == "results" else ""
+    return Download(path.name, form, content, command)
 
 
 def _chart(file: Path) -> Chart | None:

@@ -74,11 +74,13 @@ class Comparison:
             "datasets": datasets,
             "models": [each.name for each in models],
             "scores": list(request.quick),
+            "image_size": request.stated_size,
             "layers": request.layers,
             "image_sizes": list(request.sizes),
             "checkpoints": {each.name: each.checkpoints for each in models if each.checkpoints},
         }
         section = {key: value for key, value in section.items() if value}
+        section["random_weights"] = request.untrained
         return section | ({"crop": False} if any(each.is_file for each in models) else {})
 
     def probes(self) -> Section:
@@ -137,7 +139,7 @@ def comparison(
     data: Mapping[str, dict[str, Any] | None],
     request: Request,
 ) -> dict[str, Any]:
-    """The study, as it goes into `params.yaml`. `data` is from `data_entries`."""
+    """The study, as it goes into its file. `data` is from `data_entries`."""
     given = {name: data_settings(catalogue, name, entry) for name, entry in data.items()}
     planned = Comparison(candidates, given, request)
     sections = planned.sections()
@@ -169,8 +171,11 @@ def comparison(
         sizes = {"train": 700, "val": 20, "test": 200}
         datasets[SPRITES] = scenes | {split: planned.scaled(n) for split, n in sizes.items()}
     study: dict[str, Any] = {
+        "answer_for": candidates[0].name,
         "datasets": datasets,
-        "backbones": {each.name: each.backbone for each in candidates if each.backbone},
+        "backbones": {
+            e.model["backbone"]: e.backbone for e in candidates if e.model and e.backbone
+        },
         "models": {each.name: each.model for each in candidates if each.model},
         **sections,
     }

@@ -1,4 +1,4 @@
-"""The images on which the two best models differ most."""
+"""The images on which two models differ most: the best, or a user's own and its best rival."""
 
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
@@ -30,7 +30,7 @@ METRICS = ("mbo_i", "binding", "class_miou", "corloc")
 LISTED, SHOWN, SIDE = 5, 3, 224
 TINT = 140  # of 255
 EXTREMES = (
-    "These are the images on which each of the two best models gains most on the other, so they "
+    "These are the images on which each of the two models gains most on the other, so they "
     "say nothing of the usual image. per_image.csv has every image, score and model."
 )
 
@@ -40,10 +40,10 @@ Data = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Pair:
-    """The two best models.
+    """The two models.
 
     Attributes:
-        names, folders, scores: Of every model, the best first. `scores` are by row of the data.
+        names, folders, scores: Of every model, these first. `scores` are by row of the data.
         values: The columns Image, First, Second and Difference, the largest first.
     """
 
@@ -105,7 +105,7 @@ def _pair(verdicts: Path, data: Data) -> Pair:
         each.metric: each for each in read_verdicts(verdicts) if each.data.name == data["name"]
     }
     verdict = next(judged[metric] for metric in METRICS if metric in judged)
-    best = [each.entrant for each in verdict.ranking]
+    best = [each.entrant for each in sorted(verdict.ranking, key=lambda s: not s.entrant.own)]
     folders = [data["scores"][each.model] for each in best]
     scored = [PerImage.from_json(read_per_image(folder)) for folder in folders]
     scores = [each.tallies[verdict.metric].per_image for each in scored]

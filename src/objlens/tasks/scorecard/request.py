@@ -1,12 +1,16 @@
 """What `objlens compare` was asked for: its scores, and its data as entries of `datasets:`."""
 
+import glob
+import os
 import re
-from collections.abc import Collection, Container, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Container, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from itertools import count
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
+from objlens.config.backbones import FACTORY, HUB, split_source
 from objlens.config.datasets import Dataset, Photographs, Subset
 from objlens.config.errors import InputError, nearest
 from objlens.config.scenes import Sprites
@@ -23,13 +27,52 @@ SCORES = (*METRICS, "probes", "vqa")
 TABLES = (".csv", ".tsv", ".txt", ".jsonl", ".xlsx")
 
 
+class Typed(NamedTuple):
+    """A model or data set as it was typed, with the name that the user has given it."""
+
+    given: str
+    name: str | None = None
+
+
+def typed(arguments: Sequence[str], known: Container[str], names: Mapping[str, str]) -> list[Typed]:
+    """Each `[NAME=]WHAT`. Without a name, it keeps the one that `names` has for it.
+
+    A file may have `=` in its name, as Lightning's checkpoints do, so what exists is never split.
+    """
+
+    def exists(text: str) -> bool:
+        path = os.path.expanduser(split_source(text)[0])  # noqa: PTH111
+        hub = text.startswith((*HUB, FACTORY))
+        return hub or text in known or os.path.lexists(path) or bool(glob.glob(path))  # noqa: PTH207
+
+    found = []
+    for text in dict.fromkeys(arguments):
+        splits = [Typed(text[at + 1 :], text[:at].strip()) for at, c in enumerate(text) if c == "="]
+        ways = [Typed(text), *splits]
+        found.append(next((way for way in ways if exists(way.given)), ways[min(len(splits), 1)]))
+        if found[-1].name == "" or not found[-1].given:
+            raise InputError(f"'{text}' lacks a part. Write NAME=WHAT, as in Ours=runs/last.pth.")
+    stated = [each.name for each in found if each.name]
+    kept = {os.path.normpath(what): n for n, what in names.items() if n not in stated}
+    found = [
+        e if e.name else Typed(e.given, kept.pop(os.path.normpath(e.given), None)) for e in found
+    ]
+    for name, times in Counter(each.name or each.given for each in found).items():
+        if times > 1:
+            raise InputError(f"Two are named '{name}'. Give each a name of its own, as NAME=WHAT.")
+    return found
+
+
 @dataclass(frozen=True)
 class Request:
     scores: tuple[str, ...]
     scale: float = 1.0
-    image_size: int = USUAL_SIZE
+    stated_size: int | None = None
     layers: Literal["all"] | list[int] | None = None
     sizes: tuple[int, ...] = ()
+    untrained: bool = False
+    mean: Any = None
+    std: Any = None
 
     @classmethod
     def parse(
@@ -60,6 +103,11 @@ class Request:
         )
 
     @property
+    def image_size(self) -> int:
+        """Of every model, unless a published protocol has its own and none was stated."""
+        return self.stated_size or USUAL_SIZE
+
+    @property
     def quick(self) -> tuple[str, ...]:
         return tuple(score for score in self.scores if score in METRICS)
 
@@ -79,20 +127,26 @@ def usual_scores(data: Collection[Any]) -> list[str]:
 
 
 def data_entries(
-    catalogue: Catalogue, data: Sequence[str], questions: Sequence[str], **shared: Any
+    catalogue: Catalogue, data: Sequence[Typed], questions: Sequence[Typed], **shared: Any
 ) -> dict[str, dict[str, Any] | None]:
     """Each data set's name, and its entry unless `params.yaml` has it. `shared` goes into each."""
     found: dict[str, dict[str, Any] | None] = {}
-    for given in dict.fromkeys([*data, *questions]):
+    for each in dict.fromkeys([*data, *questions]):
+        given, name = each
+        if name != given and name in (*catalogue.datasets, *found, CAMOUFLAGE):
+            raise InputError(f"Another data set is named '{name}'. Choose another name.")
         if given in catalogue.datasets:
-            found[given] = None
+            renamed = name not in (None, given)
+            found[name or given] = asdict(catalogue.datasets[given]) if renamed else None
             continue
         path = Path(given).expanduser()
         if not path.exists():
-            hint = "" if given in questions else f" {nearest(given, catalogue.datasets)}"
+            hint = "" if each in questions else f" {nearest(given, catalogue.datasets)}"
             raise InputError(f"'{given}' is no file, folder or data set of params.yaml.{hint}")
-        entry = {"kind": "own_questions"} if given in questions else _labels(path)
-        name = _unused(path.resolve().stem, {*catalogue.datasets, *found, CAMOUFLAGE, SPRITES})
+        entry = {"kind": "own_questions"} if each in questions else _labels(path)
+        name = name or _unused(
+            path.resolve().stem, {*catalogue.datasets, *found, CAMOUFLAGE, SPRITES}
+        )
         if entry.get("path", str(path)) == str(path):
             entry["path"] = given
         found[name] = entry | {k: v for k, v in shared.items() if v}

@@ -1,63 +1,52 @@
-"""Run the study of `objlens compare`: the user's own data first, so that its answer comes early."""
+"""Save and run the comparison that `objlens compare` was asked for, in this process."""
 
-import json
-import os
-import subprocess
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 
-from objlens.config.errors import InputError
-from objlens.engine.artifact import pending, resolve
-from objlens.engine.item import NotInStudyError
-from objlens.engine.published import SUFFIXES, folder
-from objlens.engine.targets import REQUESTED, Plan
-from objlens.report import terminal
-from objlens.report.verdicts import read_verdicts
-from objlens.tasks.scorecard import items, judge
+from objlens.config.load import comparison_file, saved_comparisons
+from objlens.engine import copies
+from objlens.engine.artifact import lineage
+from objlens.engine.job import here
+from objlens.engine.job.__main__ import make
+from objlens.engine.job.publish import draw, publish
+from objlens.engine.targets import Plan
+from objlens.engine.terminal.summary import findings, report_lines
+from objlens.store import locks
+from objlens.tasks.scorecard import saved
 
-PAGE = "report"
-
-
-def targets(plan: Plan, name: str) -> list[str]:
-    """Every file that a comparison publishes. The page is the last."""
-    study, found = plan.settings.study(name), []
-    for item in (*(each.name for each in items.ITEMS), "measurements", PAGE):
-        with suppress(NotInStudyError):
-            plan.planned(study, item)
-            found.append(f"{folder(study)}/{item}{SUFFIXES[item][0]}")
-    return found
+# What is made before the comparison is saved, since it is quick and shows any fault in the data.
+READ_FIRST = ("images", "own_questions", "own_features")
 
 
-def run(name: str) -> Iterator[str]:
-    """The parts of the printed scorecard, each as soon as it is known."""
-    plan = Plan()
-    wanted, judged = targets(plan, name), items.scorecard_verdicts(plan.settings.study(name))
-    contests = judged.arguments["arguments"]["contests"]
-    own = [each for each in contests if not each["data"].generated]
-    early = own and len(own) < len(contests) and not judged.path.exists()
-    if early:
-        scores = [run["scores"] for each in own for one in each["entrants"] for run in one["runs"]]
-        if pending(*scores):
-            _snakemake(dict.fromkeys(each.location for each in scores), wanted)
-        yield terminal.scores(judge.verdicts(resolve(own)))
-        print("The scores on generated scenes follow. They take longer.", file=sys.stderr)
-
-    _snakemake(wanted, wanted)
-    if not judged.path.exists():
-        raise InputError(f"The study or its data changed meanwhile. Run: snakemake {wanted[-1]}")
-    verdicts = read_verdicts(judged.path)
-    for generated in (False, True)[bool(early) :]:
-        if part := [each for each in verdicts if each.data.generated == generated]:
-            yield terminal.scores(part)
-    yield terminal.notes(verdicts)
+def page(name: str) -> str:
+    return f"results/{name}/report.html"
 
 
-def _snakemake(paths: Iterable[str], wanted: list[str]) -> None:
-    """Make `paths`. Snakemake is told the `wanted` report, so that it plans no other study."""
-    command = [sys.executable, "-m", "snakemake", "--", *paths]
-    environment = os.environ | {REQUESTED: json.dumps(wanted[-1:])}
-    if subprocess.run(command, stdout=sys.__stderr__, env=environment, check=False).returncode:
-        raise InputError(
-            f"A job failed, as shown above. Mend the cause, then go on with: snakemake {wanted[-1]}"
-        )
+def begin(name: str, content: bytes) -> Plan:
+    """Save the comparison, unless its settings or its data are at fault."""
+    plan = Plan(drafts={name: content})
+    here.prepare(plan)
+    for artifact in plan.to_make([page(name)]):
+        if all(each.step in READ_FIRST for each in lineage(artifact).values()):
+            make(artifact)
+    saved.save(name, content)
+    return plan
+
+
+def run(plan: Plan, name: str, content: bytes) -> Iterator[str]:
+    """The lines to print: the answer as soon as it is known, and then where its files are."""
+    here.measure(plan, target := page(name))
+    draw([plan.target(target).arguments["verdicts"]])
+    yield from findings(plan.target(target))
+    with locks.in_turn("comparisons"):
+        if saved_comparisons().get(name) != content:
+            print(
+                f"objlens: {comparison_file(name)} was changed meanwhile, so no file was written. "
+                "The scores are stored: repeat the command, with another --name.",
+                file=sys.stderr,
+            )
+            return
+        publish(plan, target)
+        copies.refresh(Plan())
+    yield f"The table for LaTeX: results/{name}/scorecard_paper.tex"
+    yield from report_lines(target, plan.target(target))

@@ -56,7 +56,7 @@ def for_paper(verdicts: Path, study: str, method: Sequence[str] = ()) -> Table:
         for row, each in enumerate(entrants)
         if any(s.is_ahead and s.entrant.name == each.name for s in verdict.ranking)
     ]
-    sizes = " and ".join(map(_tested_on, groups.values()))
+    sizes = " and ".join(map(wording.tested_on_all, groups.values()))
     note = (
         f"Percentages, on {sizes}. A bold score is ahead of every other model's: the 95% interval "
         "of each difference leaves out zero. Trivial baselines follow the models."
@@ -64,12 +64,6 @@ def for_paper(verdicts: Path, study: str, method: Sequence[str] = ()) -> Table:
     models = sum(each.role != "baseline" for each in entrants)
     label = f"tab:{study}-scorecard"
     return Table(data, (note, *method), bold=tuple(best), label=label, divide=models)
-
-
-def _tested_on(verdicts: Sequence[Verdict]) -> str:
-    """A score leaves out the images that it has no value on."""
-    most = max(verdicts, key=lambda each: each.images or 0)
-    return "up to " * (len({each.images for each in verdicts}) > 1) + wording.tested_on(most)
 
 
 def _rows(verdict: Verdict) -> Iterator[dict[str, Any]]:

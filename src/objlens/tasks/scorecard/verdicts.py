@@ -23,7 +23,7 @@ def differences(study: Study, sections: Collection[str] | None = None) -> Drawin
     return Drawing(
         "scorecard.judge.differences",
         "Paired differences",
-        {"contests": [_arguments(each, compared(study)) for each in contests]},
+        {"contests": [_arguments(each, compared(study), study.answer_for) for each in contests]},
         tuple({run.scores.location: run for run in runs}.values()),
         modules=tuple(dict.fromkeys(readers)),
     )
@@ -57,7 +57,7 @@ def _contests(study: Study, sections: Collection[str] | None) -> list[Contest]:
     return [each for task in chosen if task.is_in(study) for each in task.contests(study)]
 
 
-def _arguments(contest: Contest, models: Sequence[str]) -> dict[str, Any]:
+def _arguments(contest: Contest, models: Sequence[str], own: str | None) -> dict[str, Any]:
     """The outputs behind a score are read if they are stored. A verdict never recomputes them."""
 
     def source(scores: Artifact) -> Outside:
@@ -66,7 +66,7 @@ def _arguments(contest: Contest, models: Sequence[str]) -> dict[str, Any]:
         downloads = tuple(each for each in scores.inputs if not each.is_stored)
         return Outside(None, resolve({**scores.arguments, **contest.shared}), downloads)
 
-    absent = (Entrant(model, model, remark=contest.absence(model)) for model in models)
+    absent = (Entrant(m, m, remark=contest.absence(m), own=m == own) for m in models)
     entrants = {**contest.runs, **{each: () for each in absent if each.remark}}
     return {
         **{key: getattr(contest, key) for key in ("question", "data", "measures", "per_image")},

@@ -49,6 +49,7 @@ def entrant(study: Study, run: Measurement, called: str = "{}", **more: Any) -> 
     name = model + " (random weights)" * (run.labels.get("weights") == "random")
     if isinstance(study.models.get(model), GroundTruth):
         more["role"] = "ceiling"
+    more["own"] = model == study.answer_for and "role" not in more
     return Entrant(called.replace("{}", model), called.replace("{}", name), **more)
 
 
