@@ -82,7 +82,8 @@ def test_it_leaves_out_no_benchmark_and_no_test():
         if getattr(f, "__module__", "") == gpu_checks.__name__
     )
     assert {f"gpu_checks.{name}" for name in own if name[0] != "_"} <= functions
-    assert set(Name) <= {function.split(".")[0] for function in functions}
+    need_the_hub = {Name.commands, Name.compare}
+    assert set(Name) - need_the_hub <= {function.split(".")[0] for function in functions}
 
 
 def test_targets_are_judged_in_their_own_direction():

@@ -1,6 +1,5 @@
 """The question engine against a plain search over the same templates, on CLEVR6-like scenes."""
 
-import os
 import random
 import time
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 
 from objlens.benchmarks.measure import FULL, Scale
 from objlens.config.questions import QuestionSettings
+from objlens.config.threads import cores
 from objlens.datasets.questionset import QuestionWriter
 from objlens.datasets.scenes import Scenes, Vocabulary
 from objlens.datasets.synthetic.clevr_json import Node
@@ -52,8 +52,7 @@ def run(scale: Scale = FULL) -> list[dict[str, Any]]:
     plain_count = len(plain_search(blocks[0][:plain_scenes]))
     plain = (time.process_time() - start) / plain_count
 
-    workers = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    workers = workers or 1
+    workers = cores()
     wall = time.perf_counter()
     parallel_count = sum(in_order(_count, blocks * workers, workers))
     parallel = (time.perf_counter() - wall) / parallel_count
