@@ -1,12 +1,12 @@
-"""The segments, the box and the nearest neighbours, against plain versions."""
+"""The segments and the box, against plain versions."""
 
 import numpy as np
 import pytest
 import torch
 from PIL import Image
 from sklearn.cluster import KMeans
-from sklearn.metrics import adjusted_rand_score, jaccard_score
-from torch.nn.functional import interpolate, normalize, one_hot
+from sklearn.metrics import adjusted_rand_score
+from torch.nn.functional import normalize, one_hot
 
 import objlens
 from objlens.config.datasets import Coco
@@ -16,11 +16,11 @@ from objlens.datasets.masks.annotated import Annotated, Photograph
 from objlens.datasets.masks.sources import annotated
 from objlens.datasets.masks.truth import TrueMasks
 from objlens.representations.trainable import build
-from objlens.scores.classes import NEIGHBOURS, TEMPERATURE, rarest, votes
-from objlens.scores.models import Model, baseline, from_encodings
+from objlens.scores.corloc import main_box, slot_box
+from objlens.scores.masks import clusters
+from objlens.scores.models import baseline, from_encodings
 from objlens.scores.places import likeness
 from objlens.scores.scoring import score
-from objlens.scores.segments import clusters, main_box, slot_box
 
 CPU = torch.device("cpu")
 
@@ -46,46 +46,12 @@ def test_the_box_is_around_the_thing_in_front_and_without_one_is_everything():
     torch.testing.assert_close(slot_box(one_hot(labels).permute(0, 3, 1, 2)), expected)
 
 
-def test_votes_are_hummingbirds_on_the_enlarged_map():
-    torch.manual_seed(0)
-    one, tokens, shares = torch.randn(1, 6, 3, 3), normalize(torch.randn(99, 6)), torch.rand(99, 4)
-    queries = normalize(interpolate(one, 7, mode="bilinear").flatten(2)[0].T)
-    cosines, nearest = (queries @ tokens.T).sort(descending=True)
-    weights = (cosines[:, :NEIGHBOURS] / TEMPERATURE).softmax(1)
-    plain = torch.einsum("qn,qnc->cq", weights, shares[nearest[:, :NEIGHBOURS]])
-    torch.testing.assert_close(
-        votes(one, tokens, shares, 7).flatten(2)[0], plain, atol=1e-4, rtol=0
-    )
-
-
-def test_the_memory_favours_small_classes_and_takes_no_ignored_place():
-    points = torch.tensor([0] * 900 + [7] * 10 + [-1] * 10)[:, None]
-    kept = points[rarest(points, 20, seed=0)].flatten().tolist()
-    assert len(kept) == 20 and kept.count(7) >= 8 and -1 not in kept
-
-
 def stripes(name, _protocol):
     """Eight upright stripes, each of one of three classes, with large labels."""
     kinds = np.random.default_rng(int(name)).integers(3, size=8, dtype=np.int32)
     classes = np.tile(kinds.repeat(40), (320, 1)) * 70_000
     masks = TrueMasks(classes // 70_000, classes, classes < 0)
     return Photograph(Image.fromarray(np.uint8(classes // 700)).convert("RGB"), masks, [])
-
-
-def test_class_miou_is_pooled_over_the_images_outside_the_memory():
-    """The scored images' features are those of the stripe to the left."""
-    data = Annotated([*map(str, range(8))], stripes, ("classes",))
-    scored = data.sample(None)[4:]
-
-    def see(batch):
-        rows = [np.roll(e.masks.objects, 40 * (e.name in scored), 1) for e in batch.examples]
-        return {0: one_hot(torch.tensor(np.array(rows)).long(), 3).permute(0, 3, 1, 2).float()}
-
-    tally = score(Model("", see, 8, CPU), data, Quick(grid=8)).tallies["class_miou", 0]
-    true = np.array([stripes(name, "spot").masks.objects[0] for name in scored])
-    plain = jaccard_score(true.ravel(), np.roll(true, 40, 1).ravel(), average="macro")
-    assert tally.counted.tolist() == [False] * 4 + [True] * 4
-    np.testing.assert_allclose(tally.value, 100 * plain)
 
 
 def test_one_of_our_slot_models_scores_as_its_masks_do_by_themselves():

@@ -78,7 +78,7 @@ def mask_scores(truth: Any, predicted: Any, *, classes: Any = None) -> dict[str,
                     f"predicted[{at}] needs two or more soft masks, all finite. Labels have the "
                     "shape (images, rows, columns)."
                 )
-            found = segmentation.strongest(found, true.shape)
+            found = _strongest(found, true.shape)
         name = f"predicted[{at}]"
         found = resized(numbered(_labels(found, name), name), true.shape)
         rows.append(segmentation.mask_scores(true, found, kinds))
@@ -145,3 +145,11 @@ def _labels(values: Any, name: str) -> NDArray[np.int64]:
 def _true_labels(values: Any, name: str) -> NDArray[np.int32]:
     labels = _labels(values, name)
     return np.where(labels > 0, numbered(labels, name) + 1, np.sign(labels)).astype(np.int32)
+
+
+def _strongest(masks: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    import torch  # no other metric needs it
+
+    from objlens.representations.segments import segments
+
+    return segments(torch.tensor(masks[None].astype(np.float32)), shape)[0]

@@ -44,6 +44,7 @@ RETIRED = [
         "feature-cut was removed. Delete this key, and list these models in a `scorecard` section "
         "with `scores: [corloc]`.",
     ),
+    Retired("scorecard", "scores", "The score `classes` was removed. Write `knn`.", "classes"),
 ]
 
 

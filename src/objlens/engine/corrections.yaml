@@ -5,7 +5,7 @@
 #
 # A step is `steps.NAME`. A kind is `upstream.KIND`, `datasets.KIND`, `discovery.KIND` or
 # `grounding.KIND`, and reaches only the results of that kind. `upstream` stands for the package
-# `representations`, and `grounding` for `decoding`.
+# `representations`, and `grounding` for `decoding`. A quick score is `scores.NAME`.
 steps.corloc:
   - CorLoc's interval was a bootstrap's, which has no width when all images agree. It is Wilson's.
 steps.pope:
@@ -15,3 +15,5 @@ steps.chair:
     space. The stored captions are scored again.
 steps.mme:
   - MME read only four letters of a reply. The stored replies are scored again.
+scores.corloc:
+  - The quick score `corloc` boxed a k-means cluster. It is now TokenCut's box.

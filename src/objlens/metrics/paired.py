@@ -5,7 +5,7 @@ difference is much narrower than the two scores' own intervals suggest.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 import numpy as np
@@ -60,11 +60,11 @@ class Tally:
     @property
     def per_image(self) -> Array:
         """(images,) each one's own score, or NaN."""
-        return _score(self.terms)
+        return self.score(self.terms)
 
     @property
     def value(self) -> float:
-        return float(_score(self.terms.sum(axis=0, keepdims=True))[0])
+        return float(self.score(self.terms.sum(axis=0, keepdims=True))[0])
 
     @property
     def is_share(self) -> bool:
@@ -80,6 +80,31 @@ class Tally:
             return wilson_interval(int(np.count_nonzero(self.part)), self.images)
         return _percentiles(resampled([self])[0], self.images)
 
+    def score(self, sums: Array) -> Array:
+        """(n,) from n sums of `terms`."""
+        part, whole = np.split(sums, 2, axis=1)
+        return _mean_ratio(part, whole, whole > 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Overlaps(Tally):
+    """For the mean IoU of the classes that the images show. One that is only predicted has no IoU.
+
+    Attributes:
+        part, whole: (images, classes): 100 times the pixels in the overlap, and those in the union.
+        shown: (images, classes), 1 where the image has the class.
+    """
+
+    shown: Array
+
+    @property
+    def terms(self) -> Array:
+        return np.column_stack([super().terms, self.shown])
+
+    def score(self, sums: Array) -> Array:
+        part, whole, shown = np.split(sums, 3, axis=1)
+        return _mean_ratio(part, whole, shown > 0)
+
 
 @dataclass(frozen=True)
 class PerImage:
@@ -89,15 +114,21 @@ class PerImage:
     tallies: Mapping[str, Tally] = field(default_factory=dict)
 
     def as_json(self) -> dict[str, Any]:
-        tallies = {name: [t.part.tolist(), t.whole.tolist()] for name, t in self.tallies.items()}
+        tallies = {
+            name: [getattr(tally, each.name).tolist() for each in fields(tally)]
+            for name, tally in self.tallies.items()
+        }
         return {"images": list(self.images), "tallies": tallies}
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any] | None) -> Self:
         if content is None:
             return cls()
-        pairs = content["tallies"].items()
-        return cls(content["images"], {name: Tally(*np.array(each, float)) for name, each in pairs})
+        tallies = {
+            name: (Tally if len(parts) == 2 else Overlaps)(*np.array(parts, float))
+            for name, parts in content["tallies"].items()
+        }
+        return cls(content["images"], tallies)
 
 
 def resampled(tallies: Sequence[Tally]) -> Array:
@@ -106,7 +137,8 @@ def resampled(tallies: Sequence[Tally]) -> Array:
     counted = np.any([each.counted for each in tallies], axis=0)
     sums = resampled_sums(np.hstack(terms)[counted], np.random.default_rng(0))
     ends = np.cumsum([each.shape[1] for each in terms])[:-1]
-    return np.array([_score(each) for each in np.split(sums, ends, axis=1)])
+    parts = zip(tallies, np.split(sums, ends, axis=1), strict=True)
+    return np.array([tally.score(part) for tally, part in parts])
 
 
 def difference_interval(
@@ -127,10 +159,7 @@ def difference_interval(
     return float(middle - below), float(middle + above)
 
 
-def _score(sums: Array) -> Array:
-    """(n,) from (n, 2 * classes)."""
-    part, whole = np.split(sums, 2, axis=1)
-    present = whole > 0
+def _mean_ratio(part: Array, whole: Array, present: NDArray[np.bool_]) -> Array:
     with np.errstate(invalid="ignore"):
         return np.where(present, part / np.where(present, whole, 1), 0).sum(1) / present.sum(1)
 

@@ -87,23 +87,6 @@ def mean_scores(images: Iterable[Mapping[str, float]]) -> dict[str, float]:
     return {name: math.fsum(values) / len(values) for name, values in known.items() if values}
 
 
-def strongest(masks: NDArray[np.floating], shape: tuple[int, ...]) -> NDArray[np.int32]:
-    """(masks, rows, columns), resized bilinearly to `shape`, then each pixel's strongest mask."""
-    down, across = (_bilinear(*sides) for sides in zip(masks.shape[1:], shape, strict=True))
-    labels, best = np.zeros(shape, np.int32), np.full(shape, -np.inf, np.float32)
-    for label, mask in enumerate(masks.astype(np.float32)):
-        values = down @ mask @ across.T
-        labels[values > best] = label
-        np.maximum(best, values, out=best)
-    return labels
-
-
-def _bilinear(old: int, new: int) -> NDArray[np.float32]:
-    """(new, old) weights, as in torch's `interpolate` without aligned corners."""
-    places = ((np.arange(new) + 0.5) * old / new - 0.5).clip(0, old - 1)
-    return (1 - np.abs(places[:, None] - np.arange(old))).clip(0).astype(np.float32)
-
-
 def _adjusted_rand(overlaps: NDArray[np.int64]) -> float:
     # Python's integers: products of pair counts pass 2**63 on large images.
     both, true, found = (_pairs(n) for n in (overlaps, overlaps.sum(axis=1), overlaps.sum(axis=0)))

@@ -11,61 +11,75 @@ left out. Because of the means, an image's value depends a little on the other i
 fall on fewer than `REFERENCE_IMAGES`: DINOv2-S loses about 2 points on sets of 8, and 5 on 4.
 """
 
-import numpy as np
+from functools import cached_property
+
 import torch
 from torch import Tensor
 
-from objlens.config.scores import METRICS
+from objlens.backbones.maps import Slots
+from objlens.config.scores import METRICS, REFERENCE_IMAGES
 from objlens.datasets.masks.truth import IGNORED
 from objlens.metrics.paired import Tally
+from objlens.scores import scorer
 from objlens.scores.batch import Batch
-from objlens.scores.places import likeness, samples
+from objlens.scores.models import Fixed, Seen
+from objlens.scores.places import likeness, no_finer, samples, shares
 
 # The first images give those means. They wait until the means are known, and are then scored too.
-REFERENCE_IMAGES = 32
+AT_ONCE = 4
 FEWEST_IMAGES = 4  # with fewer, an image is mostly its own mean
 PURITY = 0.75  # the share of a place that must have one label for the place to count
 LEVELS = 512  # likeness is rounded to this many levels, so pairs are counted and not sorted
 
 
-class Binding:
-    """One layer's `binding` and `binding_in_class`."""
+class Scorer(scorer.Scorer):
+    """A slot model's masks stand for its tokens."""
 
-    def __init__(self, images: int, grid: int) -> None:
-        self.grid, self.reference = grid, min(images, REFERENCE_IMAGES)
-        self.waiting: list[tuple[Tensor, Tensor, Tensor]] = []
-        self.usual: tuple[Tensor, Tensor] | None = None
-        self.values: list[list[float]] = []
-
-    def add(self, maps: Tensor, batch: Batch) -> None:
-        """`maps` is (batch, width, rows, columns), and no finer than the grid."""
-        if self.reference < FEWEST_IMAGES:
+    def add(self, seen: Seen, batch: Batch) -> None:
+        shelf, grid = self.setup.shelf, self.setup.settings.grid
+        if isinstance(seen, Fixed) or self._reference < FEWEST_IMAGES:
             return
+        maps = no_finer(shares(seen.masks) if isinstance(seen, Slots) else seen, grid)
         vague = [each.vague for each in batch.masks]
-        objects = pure(samples([each.objects for each in batch.masks], vague, self.grid))
+        objects = pure(samples([each.objects for each in batch.masks], vague, grid))
         classes = torch.full_like(objects, IGNORED)
         if known := [each.classes for each in batch.masks if each.classes is not None]:
-            classes = pure(samples(known, vague, self.grid))
-        self.waiting.append((maps.clone(), objects, classes))
-        if self.usual is None:
-            if sum(len(each[0]) for each in self.waiting) < self.reference:
-                return
-            first = torch.cat([each[0] for each in self.waiting])[: self.reference]
-            tokens = first.mean(0)
-            total = sum(self._alike(each, tokens).sum(0) for each in first.split(len(maps)))
-            self.usual = tokens, torch.as_tensor(total) / len(first)
-        for held, *labels in self.waiting:
-            alike = self._alike(held, self.usual[0]) - self.usual[1]
-            self.values += binding(alike, *(each.to(held.device) for each in labels)).tolist()
-        self.waiting = []
+            classes = pure(samples(known, vague, grid))
+        if shelf("values"):
+            self._score(maps, objects, classes)
+            return
+        waiting = [shelf(name) for name in ("maps", "objects", "classes")]
+        for each, part in zip(waiting, (maps, objects, classes), strict=True):
+            each.add(part.cpu().numpy())
+        if len(waiting[0]) >= self._reference:
+            for start in range(0, len(waiting[0]), AT_ONCE):
+                self._score(*(torch.from_numpy(w[start : start + AT_ONCE]) for w in waiting))
 
     def tallies(self) -> dict[str, Tally]:
-        columns = np.reshape(self.values, (-1, 2)).T
+        columns = self.setup.shelf("values")[:].reshape(-1, 2).T
         return dict(zip(METRICS["binding"], map(Tally.of, columns), strict=True))
+
+    @property
+    def _reference(self) -> int:
+        return min(len(self.setup.names), REFERENCE_IMAGES)
+
+    @cached_property
+    def _usual(self) -> tuple[Tensor, Tensor]:
+        """Each place's mean token, and each pair's mean likeness."""
+        first = torch.from_numpy(self.setup.shelf("maps")[: self._reference]).to(self.setup.device)
+        tokens = first.mean(0)
+        total = sum(self._alike(each, tokens).sum(0) for each in first.split(AT_ONCE))
+        return tokens, torch.as_tensor(total) / len(first)
+
+    def _score(self, *parts: Tensor) -> None:
+        maps, objects, classes = (each.to(self.setup.device) for each in parts)
+        alike = self._alike(maps, self._usual[0]).sub_(self._usual[1])
+        self.setup.shelf("values").add(binding(alike, objects, classes).cpu().numpy())
 
     def _alike(self, maps: Tensor, usual: Tensor) -> Tensor:
         """Angles, from -1 to 1. Cosines crowd near 1, where a mean's noise would reorder them."""
-        return likeness(maps, self.grid, usual).clamp_(-1, 1).asin_().mul_(2 / torch.pi)
+        cosines = likeness(maps, self.setup.settings.grid, usual)
+        return cosines.clamp_(-1, 1).asin_().mul_(2 / torch.pi)
 
 
 def pure(points: Tensor) -> Tensor:

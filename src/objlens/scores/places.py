@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import interpolate, normalize
 
+from objlens.backbones.maps import Slots
 from objlens.datasets.masks.truth import IGNORED, Labels, resized
 
 SAMPLES = 5  # along each side of a place
@@ -23,6 +24,19 @@ def on_grid(maps: Tensor, grid: int) -> Tensor:
 def no_finer(maps: Tensor, grid: int) -> Tensor:
     """A coarse map is left small, to be enlarged when it is used."""
     return on_grid(maps, grid) if max(maps.shape[2:]) > grid else maps
+
+
+def shares(masks: Tensor) -> Tensor:
+    """Apply a softmax to the masks of any image that has a negative value, as they are logits."""
+    return masks.softmax(1).where((masks < 0).any((1, 2, 3), keepdim=True), masks)
+
+
+def token_map(seen: Tensor | Slots, grid: int) -> Tensor:
+    """No finer than the grid. A slot model's token is its slots, as its masks mix them there."""
+    if isinstance(seen, Tensor):
+        return no_finer(seen, grid)
+    masks = no_finer(shares(seen.masks), grid)
+    return (seen.vectors.mT @ masks.flatten(2)).unflatten(2, masks.shape[2:])
 
 
 def likeness(maps: Tensor, grid: int, usual: Tensor | float = 0) -> Tensor:

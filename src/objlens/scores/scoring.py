@@ -1,31 +1,38 @@
-"""Every quick score of one model, from one pass over a data set."""
+"""Every quick score of one model, from as few passes over a data set as their protocols allow."""
 
-from collections import defaultdict
-from collections.abc import Callable
-from contextlib import closing, nullcontext
-from dataclasses import dataclass
-from functools import cache, partial
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from objlens.backbones.device import autocast
 from objlens.backbones.maps import Slots
 from objlens.config.errors import InputError
 from objlens.config.progress import progress
-from objlens.config.scores import Quick, Score
-from objlens.datasets.masks.annotated import Annotated
+from objlens.config.scores import BASELINES, METRICS, Quick, Score, usual_scores
+from objlens.datasets.masks.annotated import Annotated, Example
 from objlens.metrics.paired import Tally
-from objlens.representations.segments import segments
+from objlens.scores import binding, corloc, knn, linear, masks
 from objlens.scores.batch import Batch, batches
-from objlens.scores.binding import Binding
-from objlens.scores.classes import Classes
-from objlens.scores.models import Fixed, Model, Seen
-from objlens.scores.places import likeness, no_finer, on_grid
-from objlens.scores.segments import PerImage, clusters, main_box, slot_box
+from objlens.scores.models import Fixed, Model, Seen, baseline
+from objlens.scores.scorer import Look, Scorer, Setup
+from objlens.scores.tracking import follow
+from objlens.store.scores import Taken
+from objlens.store.shelves import Shelf, Shelves
 
+SCORERS: dict[Score, type[Scorer]] = {
+    "binding": binding.Scorer,
+    "masks": masks.Scorer,
+    "corloc": corloc.Scorer,
+    "knn": knn.Scorer,
+    "linear": linear.Scorer,
+}
 # Images at a time on the usual grid. Memory grows with the pairs of places.
 CPU_BATCH, GPU_BATCH, USUAL_PAIRS = 4, 32, 28**4
 
@@ -35,21 +42,23 @@ class Scores:
     """One model's scores of each image.
 
     Attributes:
-        names: The images, in an order that is the same for every model.
+        names: The images or videos, in an order that is the same for every model.
         tallies: By metric and layer. A metric that no image has is left out.
         output: The layer that is the model's own output.
-        segments: (images, grid, grid) labels of that layer; zeros unless masks were scored.
+        segments: (images, grid, grid) labels of that layer, if masks were scored.
+        taken: How each score was taken of that layer.
     """
 
     names: list[str]
     tallies: dict[tuple[str, int], Tally]
     output: int
-    segments: NDArray[np.uint8]
+    segments: NDArray[np.uint8] | None = None
+    taken: dict[str, Taken] = field(default_factory=dict)
 
 
 def score(
     model: Model,
-    annotated: Annotated,
+    data: Annotated,
     settings: Quick,
     precision: str = "float32",
     batch_size: int | None = None,
@@ -58,81 +67,199 @@ def score(
 
     `precision` applies only to the model. The scores are computed in float32.
     """
-    names, grid = annotated.sample(settings.images), settings.grid
-    wanted = {*settings.scores} & {*annotated.scores}
-    count = settings.segments or annotated.segments
-    layers: dict[int, _Layer] = defaultdict(partial(_Layer, wanted, len(names), grid, count))
-    usual = CPU_BATCH if model.device.type == "cpu" else GPU_BATCH
-    size = batch_size or min(max(usual * USUAL_PAIRS // grid**4, 1), usual)
-    read = partial(annotated.example, side=model.size, settings=settings)
-    with (
-        torch.no_grad(),
-        model.session(),
-        closing(batches(read, names, size)) as coming,
-        progress("Scoring", total=len(names), leave=False) as bar,
-    ):
-        for batch in coming:
-            # At float32 the caller's own autocast, if any, stays in force for the model.
-            with nullcontext() if precision == "float32" else autocast(model.device, precision):
-                seen = model.see(batch)
-            with autocast(model.device, "float32"):
-                for layer, each in seen.items():
-                    layers[layer].add(_checked(each, model), batch)
-            bar.update(len(batch.examples))
-
-    tallies = {
-        (metric, layer): tally
-        for layer, scored in sorted(layers.items())
-        for part in (scored.binding, scored.per_image, scored.classes)
-        for metric, tally in part.tallies().items()
-        if tally.images
-    }
-    shown = np.array(layers[max(layers)].segments or np.zeros((len(names), grid, grid)), np.uint8)
-    return Scores(names, tallies, max(layers), shown)
+    return score_together({"": model}, data, settings, precision, batch_size)[""]
 
 
-class _Layer:
-    def __init__(self, wanted: set[Score], images: int, grid: int, count: int) -> None:
-        self.wanted, self.grid, self.count = wanted, grid, count
-        self.binding, self.classes = Binding(images, grid), Classes(images, grid)
-        self.per_image = PerImage()
-        self.segments: list[NDArray[np.uint8]] = []
+def score_together(
+    models: dict[str, Model],
+    data: Annotated,
+    settings: Quick,
+    precision: str = "float32",
+    batch_size: int | None = None,
+    shelves: Shelves | None = None,
+) -> dict[str, Scores]:
+    """Each image is read once for all the models, which must take images of one size.
 
-    def add(self, seen: Seen, batch: Batch) -> None:
-        grid, wanted = self.grid, self.wanted
-        if isinstance(seen, Fixed):
-            self._add_found(batch, lambda: seen.masks, lambda: seen.boxes)
-            return
-        if isinstance(seen, Slots):
-            # Its masks stand for its tokens. Only `classes` needs the slots, which the masks mix.
-            soft = _shares(seen.masks)
-            maps = no_finer(soft, grid)
-            tokens = (seen.vectors.mT @ maps.flatten(2)).unflatten(2, maps.shape[2:])
-            self._add_found(batch, lambda: soft, lambda: slot_box(on_grid(soft, grid)))
-        else:
-            maps = tokens = no_finer(seen, grid)
-            cosines = cache(partial(likeness, maps, grid))
-            self._add_found(
-                batch, lambda: clusters(cosines(), self.count), lambda: main_box(cosines())
-            )
-        if "binding" in wanted:
-            self.binding.add(maps, batch)
-        if "classes" in wanted:
-            self.classes.add(tokens, batch)
+    Args:
+        shelves: Where the work lies until it is done. It goes on from what they hold.
+    """
+    with ExitStack() as stack:
+        if shelves is None:
+            folder = stack.enter_context(TemporaryDirectory(prefix="objlens-"))
+            shelves = Shelves(Path(folder, "shelves"))
+        every = {
+            name: Scoring(model, data, settings, shelves, name, precision)
+            for name, model in models.items()
+        }
+        for passes in zip(*(each.passes for each in every.values()), strict=True):
+            _run(passes, batch_size, shelves)
+        return {name: each.finish() for name, each in every.items()}
 
-    def _add_found(
-        self, batch: Batch, masks: Callable[[], Tensor], boxes: Callable[[], Tensor]
+
+def baselines(data: Annotated, device: torch.device) -> dict[str, Model]:
+    """In a video, position alone would say no more than `tiles`, which keeps the first mask."""
+    names = (name for name in BASELINES if not (data.video and name == "position"))
+    return {name: baseline(name, device) for name in names}
+
+
+class Scoring:
+    """One model's scores, while they are being taken. Feed all its `passes`, and then `finish`."""
+
+    def __init__(
+        self,
+        model: Model,
+        data: Annotated,
+        settings: Quick,
+        shelves: Shelves,
+        key: str = "",
+        precision: str = "float32",
     ) -> None:
-        if "masks" in self.wanted:
-            self.per_image.add_masks(soft := masks(), batch)
-            self.segments += list(segments(soft, (self.grid, self.grid)).astype(np.uint8))
-        if "corloc" in self.wanted:
-            self.per_image.add_boxes(boxes(), batch)
+        self.model, self.data, self.settings, self.precision = model, data, settings, precision
+        self.names, self._shelves, self._key = data.sample(settings.images), shelves, key
+        wanted = settings.scores or usual_scores(data.training is not None)
+        self.scores = [each for each in METRICS if each in wanted and each in data.scores]
+        looks: dict[Look, list[Score]] = {}
+        for name in self.scores:
+            for look in SCORERS[name].looks(data, settings) if name in SCORERS else ():
+                looks.setdefault(look, []).append(name)
+        ordered = sorted(looks.items(), key=lambda each: not each[0].training)
+        self.passes = [Pass(self, number, *each) for number, each in enumerate(ordered)]
+        if "tracking" in self.scores:
+            self.passes.append(_Videos(self, len(ordered), Look(alone=True), ["tracking"]))
+        self._scorers: dict[tuple[Score, int], Scorer] = {}
+
+    def shelf(self, *name: object) -> Shelf:
+        return self._shelves(".".join(map(str, (self._key or "model", *name))))
+
+    def scorer(self, name: Score, layer: int) -> Scorer:
+        if (name, layer) not in self._scorers:
+            setup = Setup(
+                self.data,
+                self.settings,
+                self.names,
+                lambda part: self.shelf(name, layer, part),
+                self._shelves.save,
+                self.model.device,
+                self.model.name in BASELINES,
+            )
+            self._scorers[name, layer] = SCORERS.get(name, _Followed)(setup)
+        return self._scorers[name, layer]
+
+    def finish(self) -> Scores:
+        tallies, taken, output = {}, {}, 0
+        for done in (each for each in self.passes if not each.look.training):
+            for layer, slots, *grid in done.layers[:].tolist():
+                output, model = layer, done.model
+                for name in done.scores:
+                    scorer = self.scorer(name, layer)
+                    with torch.no_grad(), autocast(model.device, "float32"):
+                        found = scorer.tallies()
+                    tallies |= {(metric, layer): t for metric, t in found.items() if t.images}
+                    shown = (None, None) if done.look.alone else (model.size, tuple(grid))
+                    learnt = len(self.data.training.names) if self.data.training else None
+                    taken[str(name)] = Taken(*shown, bool(slots), learnt, scorer.remark)
+        order = [metric for metrics in METRICS.values() for metric in metrics]
+        keys = sorted(tallies, key=lambda key: (key[1], order.index(key[0])))
+        segments = self.shelf("masks", output, "segments")
+        ordered = {key: tallies[key] for key in keys}
+        return Scores(self.names, ordered, output, segments[:] if segments else None, taken)
 
 
-def _shares(masks: Tensor) -> Tensor:
-    """Apply a softmax to the masks of any image that has a negative value, as they are logits."""
-    return masks.softmax(1).where((masks < 0).any((1, 2, 3), keepdim=True), masks)
+class Pass:
+    """The images that some scores see alike, fed in their order.
+
+    Attributes:
+        layers: For each: its number, whether it gives slots, and its rows and columns.
+    """
+
+    def __init__(self, scoring: Scoring, number: int, look: Look, scores: list[Score]) -> None:
+        self.scoring, self.look, self.scores = scoring, look, scores
+        training = scoring.data.training if look.training else None
+        self._data = training or scoring.data
+        self._names = training.sample(None) if training else scoring.names
+        self._done, self.layers = scoring.shelf(number, "done"), scoring.shelf(number, "layers")
+
+    @cached_property
+    def model(self) -> Model:
+        return self.scoring.model
+
+    @property
+    def names(self) -> list[str]:
+        """Those that are left."""
+        return self._names[len(self._done) :]
+
+    @property
+    def batch_size(self) -> int:
+        usual = CPU_BATCH if self.model.device.type == "cpu" else GPU_BATCH
+        return min(max(usual * USUAL_PAIRS // self.scoring.settings.grid**4, 1), usual)
+
+    def read(self, name: str) -> Example:
+        return self.look.read(self._data, name, self.model, self.scoring.settings)
+
+    def add(self, batch: Batch) -> None:
+        """Call it inside the model's `session`."""
+        model = self.model
+        with self._running():
+            seen = model.see(batch)
+        with torch.no_grad(), autocast(model.device, "float32"):
+            for layer, given in sorted(seen.items()):
+                each = _checked(given, model)
+                if not self._done:
+                    maps = each if isinstance(each, torch.Tensor) else each.masks
+                    self.layers.add([[layer, isinstance(each, Slots), *maps.shape[2:]]])
+                for name in self.scores:
+                    scorer = self.scoring.scorer(name, layer)
+                    (scorer.learn if self.look.training else scorer.add)(each, batch)
+        self._done.add(np.ones(len(batch.examples), bool))
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        """At float32 the caller's own autocast, if any, stays in force for the model."""
+        precision = self.scoring.precision
+        mixed = nullcontext() if precision == "float32" else autocast(self.model.device, precision)
+        with torch.no_grad(), mixed:
+            yield
+
+
+class _Videos(Pass):
+    """A video's frames are read as it is followed, so its example is only its name."""
+
+    def read(self, name: str) -> Example:
+        return Example(name, np.empty((0, 0, 3), np.uint8), None, np.empty((0, 4)), np.empty(4))
+
+    def add(self, batch: Batch) -> None:
+        assert self._data.video
+        with self._running():
+            found = follow(self.model, self._data.video(batch.examples[0].name))
+        for layer, sums in sorted(found.items()):
+            if not self._done:
+                self.layers.add([[layer, False, 0, 0]])
+            row = [sums[metric] for metric in METRICS["tracking"]]
+            self.scoring.shelf("tracking", layer, "sums").add(np.array([row], float))
+        self._done.add([True])
+
+
+class _Followed(Scorer):
+    def tallies(self) -> dict[str, Tally]:
+        sums = self.setup.shelf("sums")[:].transpose(1, 2, 0)
+        return {m: Tally(*each) for m, each in zip(METRICS["tracking"], sums, strict=True)}
+
+
+def _run(passes: Sequence[Pass], batch_size: int | None, shelves: Shelves) -> None:
+    first = passes[0]
+    if not (names := first.names):
+        return
+    size = 1 if first.look.alone else batch_size or first.batch_size
+    label = "Reading the training split" if first.look.training else "Scoring"
+    with ExitStack() as stack:
+        for each in passes:
+            stack.enter_context(each.model.session())
+        bar = stack.enter_context(progress(label, total=len(names), leave=False))
+        for batch in stack.enter_context(closing(batches(first.read, names, size))):
+            for each in passes:
+                each.add(batch)
+            shelves.save()
+            bar.update(len(batch.examples))
 
 
 def _checked(seen: Seen, model: Model) -> Seen:

@@ -1,7 +1,7 @@
 """The file that every scoring step writes: a few named numbers."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -40,10 +40,35 @@ class Variant(Score):
         return f"{self.method}/{self.metric}"
 
 
-def write_scores(path: Path, scores: Iterable[Score], per_image: Any = None) -> None:
+@dataclass(frozen=True)
+class Taken:
+    """How a quick score was taken of a model.
+
+    Attributes:
+        size, grid: The side of its images, and the rows and columns of its tokens or masks. Null
+            where they vary with the image.
+        slots: Whether the model gave masks of its own.
+        training: The number of images in the data set's training split.
+        remark: What the score chose, such as a threshold.
+    """
+
+    size: int | None
+    grid: Sequence[int] | None
+    slots: bool
+    training: int | None
+    remark: str
+
+
+def write_scores(
+    path: Path,
+    scores: Iterable[Score],
+    per_image: Any = None,
+    taken: Mapping[str, Taken] | None = None,
+) -> None:
     """`per_image` is for a step whose inputs do not hold each image's result already."""
     content = {"format_version": FORMAT_VERSION, "scores": [asdict(score) for score in scores]}
     content |= {"per_image": per_image} if per_image else {}
+    content |= {"taken": {name: asdict(each) for name, each in taken.items()}} if taken else {}
     text = json.dumps(content, indent=None if per_image else 1, allow_nan=False)
     path.write_text(text, encoding="utf-8")
 
@@ -57,6 +82,11 @@ def read_scores(path: Path) -> list[Score]:
 
 def read_per_image(path: Path) -> Any:
     return _read(path).get("per_image")
+
+
+def read_taken(path: Path) -> dict[str, Taken]:
+    """By quick score. One that was stored before 0.4.0 has no entry."""
+    return {name: Taken(**each) for name, each in _read(path).get("taken", {}).items()}
 
 
 def _read(path: Path) -> Any:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from objlens.config.errors import InputError
+from objlens.config.masks import Davis
 from objlens.config.study import Study
 from objlens.engine.item import Measurement
 from objlens.report.contest import Entrant, Measure
@@ -19,12 +20,6 @@ MEASURES = {
             "Binding",
             "Binding is the chance that two places on one object look more alike to the model than "
             "a place on the object and one off it, at the same distance. Chance is 50.",
-        ),
-        Measure(
-            "binding_in_class",
-            "Binding within a class",
-            "Binding within a class asks the same where the second place lies on another object of "
-            "the same class, so knowing the class does not help. Chance is 50.",
         ),
         Measure(
             "mbo_i",
@@ -56,11 +51,26 @@ MEASURES = {
             "an object, overlapping it by at least half of their union.",
         ),
         Measure(
-            "class_miou",
-            "Class mIoU",
-            "Class mIoU labels each place as the most alike places in other images are labelled, "
+            "knn_miou",
+            "Nearest-neighbour mIoU",
+            "Nearest-neighbour mIoU labels each token as the most alike tokens of other images "
+            "are labelled, and is the mean overlap with the true pixels of each class.",
+        ),
+        Measure(
+            "linear_miou",
+            "Linear mIoU",
+            "Linear mIoU labels each token by a linear classifier that was fitted to other images, "
             "and is the mean overlap with the true pixels of each class.",
         ),
+        Measure(
+            "j_and_f",
+            "J&F",
+            "J&F carries the masks of a video's first frame onward, from token to alike token. It "
+            "is the mean of their overlap with the true masks (J) and of the match of their "
+            "outlines (F).",
+        ),
+        Measure("j", "J", "J is the overlap of the carried masks with the true ones."),
+        Measure("f", "F", "F is the match of the carried masks' outlines with the true ones."),
     )
 }
 
@@ -73,7 +83,8 @@ def contests(study: Study) -> Iterator[Contest]:
         entrants: dict[Entrant, list[Measurement]] = grouped(
             (entrant(study, run, trained="seed" in run.labels), run) for run in scores
         )
-        for method, name in BASELINES.items():
+        videos = isinstance(runs.data["data"], Davis)
+        for method, name in (BASELINES | ({"tiles": "first mask"} if videos else {})).items():
             entrants[Entrant(method, name, "baseline", prefix=f"{method}/")] = [runs.baselines()]
         for model in runs.section.models:
             if untrained := runs.untrained(model):

@@ -6,9 +6,10 @@ from typing import Any
 from objlens.config.backbones import FACTORY, HUB, Backbone
 from objlens.config.datasets import Photographs
 from objlens.config.errors import InputError
+from objlens.config.masks import Davis
 from objlens.config.models import BackboneModel, Cnn, Features, GroundTruth, Model
 from objlens.config.scorecard import Scorecard
-from objlens.config.scores import Quick
+from objlens.config.scores import Quick, usual_scores
 from objlens.config.study import Study
 from objlens.config.trained import Trained
 from objlens.engine.artifact import Artifact
@@ -18,6 +19,8 @@ from objlens.tasks.shared import datasets, representations, weights
 
 STEP = "quick_scores"
 RANDOM = "untrained"
+# The kinds of data on which some scores take the size of images that was published.
+PUBLISHED = ("voc", "voc_segmentation", "ade20k")
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,9 @@ class Runs:
         """The arguments that say what is scored, and how."""
         entry = datasets.source(self.study, self.dataset)[1]
         settings = Quick(**{each.name: getattr(self.section, each.name) for each in fields(Quick)})
+        if settings.scores is None:
+            usual = usual_scores(getattr(entry, "has_training", False))
+            settings = replace(settings, scores=usual)
         return {**datasets.images(self.study, self.dataset), "data": entry, "settings": settings}
 
     def scores(self, model: str) -> list[Measurement]:
@@ -44,6 +50,8 @@ class Runs:
         labels = representations.labels(self.study, model)
         if isinstance(entry, BackboneModel):
             return [self._run(model, labels, self._backbone(model) | self._layers())]
+        if isinstance(self.data["data"], Davis):
+            raise InputError(f"scorecard.models: tracking needs a backbone. Remove {model}.")
         if not (has_masks(entry) or isinstance(entry, Features)):
             raise InputError(f"scorecard.models: {model} gives no map or masks. Remove it.")
         photographs = isinstance(self.data["data"], Photographs)
@@ -80,8 +88,8 @@ class Runs:
     def by_size(self) -> dict[int, list[Measurement]]:
         def at(size: int, model: str) -> Measurement:
             arguments = self._backbone(model)
-            same = arguments["size"] == size
-            arguments |= self._layers() if same else {"size": size}
+            chosen = arguments | self._size(size)
+            arguments = chosen | self._layers() if chosen == arguments else chosen
             labels = {**representations.labels(self.study, model), "method": f"{size} pixels"}
             return self._run(model, labels, arguments)
 
@@ -116,7 +124,13 @@ class Runs:
     def _backbone(self, model: str) -> dict[str, Any]:
         entry: Any = self.study.models[model]
         backbone = weights.backbone(self.study, entry.backbone)
-        return {"backbone": backbone, "size": self.section.image_size or entry.image_size}
+        size = self.section.image_size
+        return {"backbone": backbone, **(self._size(size) if size else {"size": entry.image_size})}
+
+    def _size(self, size: int) -> dict[str, Any]:
+        data = self.data
+        sized = data["data"].kind in PUBLISHED and {*data["settings"].scores} - {"binding", "masks"}
+        return {"size": size, **({"chosen": True} if sized else {})}
 
     def _layers(self) -> dict[str, Any]:
         return {"layers": self.section.layers} if self.section.layers else {}
@@ -129,6 +143,8 @@ class Runs:
         modules: tuple[str, ...] = (),
     ) -> Measurement:
         arguments = {**self.data, "precision": self.study.precision, **arguments}
+        # Each score has its own version, so that a correction of one leaves the others stored.
+        modules += tuple(f"objlens.scores.{each}" for each in arguments["settings"].scores)
         labels = {
             "task": "scorecard",
             "dataset": datasets.shown(self.study, self.dataset),

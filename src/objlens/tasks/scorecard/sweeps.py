@@ -68,7 +68,7 @@ def _points(
     measurements: pd.DataFrame, axis: str, places: Mapping[str, int] | None
 ) -> pd.DataFrame:
     """`places` gives each `method` its place on the axis. By default, the number in it does."""
-    rows = measurements.dropna(subset=["model", "method"])
+    rows = measurements[measurements["metric"].isin(MEASURES)].dropna(subset=["model", "method"])
     method = rows["method"].astype(str)
     place = method.map(places) if places else method.str.extract(r"(\d+)")[0]
     if axis != "Layer":  # a file that two drawings share may hold layers too

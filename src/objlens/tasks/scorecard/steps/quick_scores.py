@@ -1,14 +1,8 @@
-"""Take the quick scores of one model, or of all the baselines that models share.
-
-| File | Holds |
-|---|---|
-| `scores.json` | The scores, with each image's. A layer or a baseline is a score's `method` |
-| `segments.h5` | `segments`, (images, grid, grid): a model's label for each place, with `masks` |
-"""
+"""Take the quick scores of one model, or of all the baselines that models share."""
 
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,21 +14,21 @@ from objlens.config.backbones import Backbone
 from objlens.config.datasets import Dataset
 from objlens.config.errors import InputError
 from objlens.config.models import Features, Model
-from objlens.config.scores import BASELINES, METRICS, Quick
+from objlens.config.scores import METRICS, Quick, Score
 from objlens.config.trained import Trained
 from objlens.datasets.imageset import ImageSet
+from objlens.datasets.masks.annotated import Annotated
 from objlens.datasets.masks.sources import annotated
-from objlens.metrics.paired import PerImage, Tally
+from objlens.engine.artifact import Artifact
 from objlens.representations.features import FeatureFile
 from objlens.representations.fit import read_inputs
 from objlens.representations.representation import Encoding, load_representation
 from objlens.scores import models
-from objlens.scores.scoring import Scores, score
-from objlens.store import hdf5
-from objlens.store.scores import SCORES, Score, Variant, write_scores
+from objlens.scores.scoring import baselines, score_together
+from objlens.store.atomic import remove
+from objlens.store.shelves import Shelves
+from objlens.tasks.scorecard.stored import Sheet, already_stored
 from objlens.tasks.shared.trained import open_trained
-
-SEGMENTS = "segments.h5"
 
 
 def run(
@@ -45,39 +39,60 @@ def run(
     data: Dataset,
     settings: Quick,
     precision: str,
+    checkpoint: Path,
+    artifact: Artifact | None = None,
+    chosen: bool = False,
     **model: Any,
 ) -> None:
-    """`model` is what `_backbone` or `_representation` takes. Without it: the baselines."""
-    out.mkdir()
-    source, device = annotated(data, root, images), default_device()
-    if not model:
-        each = {n: score(models.baseline(n, device), source, settings) for n in BASELINES}
-        tallies = {(n, metric): t for n in each for (metric, _), t in each[n].tallies.items()}
-        found = [_variant(name, metric, tally) for (name, metric), tally in tallies.items()]
-        kept = {score.name: tally for score, tally in zip(found, tallies.values(), strict=True)}
-        write_scores(out / SCORES, found, PerImage(each[BASELINES[0]].names, kept).as_json())
-        return
+    """`model` is what `_backbone` or `_representation` takes. Without it: the baselines.
 
-    if "model" in model:
-        scored = _representation(source.sample(settings.images), images, root, **model)
-    else:
-        scored = _backbone(**model)
-    scores = score(scored, source, settings, precision)
-    _check(scores, settings, source.scores, getattr(data, "path", None) or data.kind)
-    _write(out, scores, layers="layers" in model)
+    Args:
+        artifact: The job itself. Given it, a score that is already stored is not taken again.
+        chosen: Whether the user chose the size of images, so that no published protocol may.
+    """
+    source, name = annotated(data, root, images), getattr(data, "path", None) or data.kind
+    wanted = _wanted(settings, source, name, model.get("model"))
+    stored = already_stored(artifact, wanted) if artifact else {}
+    sheet, work = Sheet(), checkpoint.with_suffix(".work")
+    if left := tuple(each for each in wanted if each not in stored):
+        if not model:
+            scored = baselines(source, default_device())
+        elif "model" in model:
+            scored = {"": _representation(source.sample(settings.images), images, root, **model)}
+        else:
+            backbone = _backbone(**model)
+            scored = {"": backbone}
+        shelves = Shelves(work, checkpoint, purpose=" ".join(left))
+        precision = precision if model else "float32"
+        settings = replace(settings, scores=left)
+        found = score_together(scored, source, settings, precision, shelves=shelves)
+        sheet = Sheet.of_model(found[""], "layers" in model) if model else Sheet.of_baselines(found)
+    for score, folder in stored.items():
+        sheet.copy_in(folder, score)
+    remove(work)
+    if model:
+        _check(sheet, wanted, name)
+    sheet.write(out)
 
 
-def _check(scores: Scores, settings: Quick, possible: Sequence[str], data: str) -> None:
+def _wanted(settings: Quick, source: Annotated, data: str, model: Model | None) -> list[Score]:
     """Some of the scores may be meant for another data set of the study, but not all."""
-    wanted = [each for each in settings.scores if each in possible]
-    if not wanted:
+    possible = list(source.scores)
+    if source.training and isinstance(model, Trained | Features):  # it knows the test images alone
+        possible = [each for each in possible if each not in ("knn", "linear")]
+    assert settings.scores
+    if not (wanted := [each for each in settings.scores if each in possible]):
         raise InputError(
-            f"scorecard.datasets: {data} has no labels for {', '.join(settings.scores)}. "
-            f"Choose from: {', '.join(possible)}."
+            f"scorecard.datasets: {data} allows none of {', '.join(settings.scores)} for this "
+            f"model. Choose from: {', '.join(possible) or 'probes, vqa'}."
         )
-    empty = [each for each in wanted if (METRICS[each][0], scores.output) not in scores.tallies]
+    return wanted
+
+
+def _check(sheet: Sheet, wanted: Sequence[Score], data: str) -> None:
+    empty = [each for each in wanted if METRICS[each][0] not in sheet.tallies]
     said = (
-        f"The {len(scores.names)} images of {data} give no value for {', '.join(empty)}. "
+        f"The {len(sheet.images)} images of {data} give no value for {', '.join(empty)}. "
         "Give more images, with larger objects."
     )
     if empty == wanted:
@@ -116,23 +131,3 @@ def _representation(
         return frozen.encode(frozen.prepare(pictures))
 
     return models.from_encodings(encode, getattr(model, "image_size", 224))
-
-
-def _write(out: Path, scores: Scores, layers: bool) -> None:
-    own = {metric: t for (metric, layer), t in scores.tallies.items() if layer == scores.output}
-    found = [_score(metric, tally) for metric, tally in own.items()]
-    if layers:
-        found += [_variant(f"layer {at}", metric, t) for (metric, at), t in scores.tallies.items()]
-    write_scores(out / SCORES, found, PerImage(scores.names, own).as_json())
-    if "mbo_i" in own:
-        with hdf5.create(out / SEGMENTS, "segments") as file:
-            file.create_dataset("segments", data=scores.segments, compression="gzip")
-
-
-def _score(metric: str, tally: Tally) -> Score:
-    value = tally.value if tally.images else None
-    return Score(metric, value, tally.images, *(tally.interval() or (None, None)))
-
-
-def _variant(method: str, metric: str, tally: Tally) -> Variant:
-    return Variant(**asdict(_score(metric, tally)), method=method)

@@ -1,61 +1,46 @@
-"""A model's segments and its one box, and their scores against the true masks and boxes.
-
-The rules are simple on purpose, and the same for every model. They are meant to measure a model,
-not to find objects as well as possible.
-"""
+"""`corloc`: whether a model's one box hits an object."""
 
 import math
-from collections import defaultdict
 
 import torch
 from torch import Tensor
 
-from objlens.datasets.masks.truth import MASK_SIZE
+from objlens.backbones.maps import Slots
 from objlens.discovery.clusters import lloyd, starting_points
 from objlens.discovery.components import largest_component
 from objlens.discovery.method import bounding_boxes
 from objlens.discovery.regions import SMALLEST, costs
 from objlens.metrics.corloc import hits
 from objlens.metrics.paired import Tally
-from objlens.metrics.segmentation import mask_scores
-from objlens.representations.segments import segments
+from objlens.scores import scorer
 from objlens.scores.batch import Batch
+from objlens.scores.masks import FAR, ROUNDS
+from objlens.scores.models import Fixed, Seen
+from objlens.scores.places import likeness, no_finer, on_grid, shares
 
-RESTARTS, ROUNDS = 3, 15
-FAR = -4.0  # below the nearness of any two vectors of at most unit length
 COARSE = (2, 3, 4)  # numbers of clusters, among which the main object is sought
 # As the `objlens` method has them on a map of tokens.
 TEMPERATURE, BORDER = 0.2, 0.2
 
 
-class PerImage:
-    """One layer's mask scores and CorLoc."""
-
-    def __init__(self) -> None:
-        self.values: dict[str, list[float]] = defaultdict(list)
-
-    def add_masks(self, soft: Tensor, batch: Batch) -> None:
-        """`soft` is (batch, segments, rows, columns), at any size."""
-        found = segments(soft, (MASK_SIZE, MASK_SIZE))
-        for labels, true in zip(found, batch.masks, strict=True):
-            for metric, value in mask_scores(true.objects, labels, true.classes).items():
-                self.values[metric].append(value)
-
-    def add_boxes(self, boxes: Tensor, batch: Batch) -> None:
-        """`boxes` is (batch, 4), as shares of the view. An image with no object has no score."""
+class Scorer(scorer.Scorer):
+    def add(self, seen: Seen, batch: Batch) -> None:
+        """An image with no object has no score."""
+        grid = self.setup.settings.grid
+        if isinstance(seen, Fixed):
+            boxes = seen.boxes
+        elif isinstance(seen, Slots):
+            boxes = slot_box(on_grid(shares(seen.masks), grid))
+        else:
+            boxes = main_box(likeness(no_finer(seen, grid), grid))
         truths = [each.boxes for each in batch.examples]
-        for hit, truth in zip(hits(boxes.tolist(), truths), truths, strict=True):
-            self.values["corloc"].append(100.0 * hit if len(truth) else math.nan)
+        found = zip(hits(boxes.tolist(), truths), truths, strict=True)
+        self.setup.shelf("hits").add(
+            [100.0 * hit if len(true) else math.nan for hit, true in found]
+        )
 
     def tallies(self) -> dict[str, Tally]:
-        return {metric: Tally.of(values) for metric, values in self.values.items()}
-
-
-def clusters(cosines: Tensor, count: int) -> Tensor:
-    """Soft masks (batch, count, grid, grid) by k-means, from (batch, places, places) cosines."""
-    ones = cosines.new_ones(cosines.shape[:2])
-    starts = starting_points(cosines, ones, count, RESTARTS, seed=0)
-    return _square(lloyd(cosines, ones, starts, ROUNDS, FAR))
+        return {"corloc": Tally.of(self.setup.shelf("hits")[:])}
 
 
 def coarse_regions(cosines: Tensor) -> Tensor:

@@ -1,0 +1,108 @@
+"""`linear`: segmentation by logistic regression on each token, as CAPI (Darcet et al., 2025).
+
+A token's label is its commonest pixel's, and its prediction covers all its pixels. The penalty is
+chosen on a part of the training images, and the classifier is then fitted to them all.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from objlens.config.scores import Quick
+from objlens.datasets.masks.annotated import Annotated, Example
+from objlens.datasets.masks.truth import resized
+from objlens.metrics.paired import Tally
+from objlens.scores import semantic
+from objlens.scores.batch import Batch
+from objlens.scores.logistic import Classifier, fit
+from objlens.scores.models import Fixed, Model, Seen
+from objlens.scores.scorer import Look
+
+SIZE = 224
+PENALTIES = np.logspace(-6, 5, 8).tolist()  # scikit-learn's C, so a larger one penalises less
+# CAPI holds out a tenth. Of a few images, that would leave the choice to chance.
+HELD_OUT, FEW_HELD_OUT = 10, 25
+
+
+class Scorer(semantic.Scorer):
+    """The training images, if any, lie on the shelves before those that are scored."""
+
+    @staticmethod
+    def looks(data: Annotated, settings: Quick) -> tuple[Look, ...]:
+        if not data.training:
+            return (Look(),)
+        shown = (view, SIZE) if data.published else ()
+        return Look(*shown, training=True), Look(*shown)
+
+    def learn(self, seen: Seen, batch: Batch) -> None:
+        self.add(seen, batch)
+
+    def add(self, seen: Seen, batch: Batch) -> None:
+        if isinstance(seen, Fixed) or not self.can_learn:
+            return
+        tokens, truth = self.tokens(seen), self.columns(batch)
+        counted = (semantic.pixels_by_token(true, tokens.shape[1:3]) for true in truth)
+        self.setup.shelf("tokens").add(tokens.cpu().numpy())
+        self.setup.shelf("truth").add(truth)
+        labels = [met[pixels.argmax(1)].where(pixels.any(1), -1) for met, pixels in counted]
+        self.setup.shelf("labels").add(torch.stack(labels).short().numpy())
+
+    def tallies(self) -> dict[str, Tally]:
+        shelf = self.setup.shelf
+        images, done, chosen = len(shelf("tokens")), shelf("overlaps"), shelf("chosen")
+        if not images:
+            return {}
+        first = images - len(self.setup.names)
+        for number, fold in enumerate(self.folds()):
+            if len(done) >= fold.stop:
+                continue
+            learnt = [range(first)] if first else [range(fold.start), range(fold.stop, images)]
+            if len(chosen) == number:
+                chosen.add([self._choose(learnt)])
+                self.setup.save()
+            (classifier,) = self._fit(learnt, chosen[number : number + 1].tolist())
+            done.add(self._overlaps(classifier, range(first + fold.start, first + fold.stop)))
+            self.setup.save()
+        self.remark = "C = " + " or ".join(f"{each:.2g}" for each in np.unique(chosen[:]))
+        return {"linear_miou": self.tally()}
+
+    def _choose(self, learnt: list[range]) -> float:
+        """The penalty with the best mIoU on the first images, when fitted to the others."""
+        part, *others = filter(None, learnt)
+        count = len(part) + sum(map(len, others))
+        if count < 2:
+            return PENALTIES[len(PENALTIES) // 2]
+        held = max(count // HELD_OUT, min(count // 4, FEW_HELD_OUT), 1)
+        fitted = self._fit([part[held:], *others], PENALTIES)
+        scores = [semantic.mean_iou(self._overlaps(each, part[:held])).value for each in fitted]
+        return PENALTIES[np.nan_to_num(scores).argmax()]
+
+    def _fit(self, learnt: Sequence[range], penalties: Sequence[float]) -> list[Classifier]:
+        tokens, labels = self.setup.shelf("tokens"), self.setup.shelf("labels")
+
+        def read() -> Iterator[tuple[Tensor, Tensor]]:
+            for block in (block for part in learnt for block in tokens.blocks(part)):
+                x, y = (torch.from_numpy(s[block]).to(self.setup.device) for s in (tokens, labels))
+                yield x.flatten(0, 2), y.flatten().long()
+
+        return fit(read, penalties)
+
+    def _overlaps(self, classifier: Classifier, images: range) -> np.ndarray:
+        tokens, truth, counts = self.setup.shelf("tokens"), self.setup.shelf("truth"), []
+        for block in tokens.blocks(images):
+            found = classifier(torch.from_numpy(tokens[block]).to(self.setup.device))
+            for labels, true in zip(found.cpu().numpy(), truth[block], strict=True):
+                rows, columns = semantic.tokens_of_pixels(true.shape, labels.shape)
+                counts.append(semantic.overlaps(true, labels[rows][:, columns], self.classes))
+        return np.array(counts)
+
+
+def view(data: Annotated, name: str, model: Model, _settings: Quick) -> Example:
+    image, masks, _ = data.read(name, "spot")
+    assert masks and masks.classes is not None
+    size = model.size, model.size
+    labels = (resized(each, size) for each in (masks.classes, masks.vague))
+    return semantic.whole_view(name, image.resize(size, Image.Resampling.BICUBIC), *labels)
