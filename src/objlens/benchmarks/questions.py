@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from objlens.benchmarks.measure import FULL, Scale
+from objlens.benchmarks.measure import FULL, Scale, case
 from objlens.config.questions import QuestionSettings
 from objlens.config.threads import cores
 from objlens.datasets.questionset import QuestionWriter
 from objlens.datasets.scenes import Scenes, Vocabulary
 from objlens.datasets.synthetic.clevr_json import Node
+from objlens.datasets.synthetic.renders import clevr_vocabulary
 from objlens.questions.balance import Tally
 from objlens.questions.execute import Executor
 from objlens.questions.generate import BLOCK, generate, in_order
@@ -22,16 +23,7 @@ from objlens.questions.table import Bits, Group, Region, Table, tables
 from objlens.questions.templates import Links, Template, answers, categories, templates
 from objlens.questions.wording import Wording
 
-CLEVR6 = Vocabulary(
-    {
-        "size": ("small", "large"),
-        "color": ("gray", "red", "blue", "green", "brown", "purple", "cyan", "yellow"),
-        "material": ("rubber", "metal"),
-        "shape": ("cube", "sphere", "cylinder"),
-    },
-    ("left", "right", "front", "behind"),
-    max_objects=6,
-)
+CLEVR6 = clevr_vocabulary(6)
 SETTINGS = QuestionSettings()
 PLAIN_ATTEMPTS = 300
 
@@ -46,7 +38,7 @@ def run(scale: Scale = FULL) -> list[dict[str, Any]]:
     _count(blocks[0][:1])  # reads the templates
     start, wall = time.process_time(), time.perf_counter()
     count = sum(map(_count, blocks))
-    ours, serial = (time.process_time() - start) / count, time.perf_counter() - wall
+    ours, serial = (time.process_time() - start) / count, (time.perf_counter() - wall) / count
 
     start = time.process_time()
     plain_count = len(plain_search(blocks[0][:plain_scenes]))
@@ -57,15 +49,10 @@ def run(scale: Scale = FULL) -> list[dict[str, Any]]:
     parallel_count = sum(in_order(_count, blocks * workers, workers))
     parallel = (time.perf_counter() - wall) / parallel_count
 
-    return [
-        _row("CLEVR6, one core, against a plain search", ours, plain)
-        | {
-            "questions_per_cpu_second": 1 / ours,
-            "questions_per_image": count / sum(map(len, blocks)),
-            **scale.memory(_generate_and_store, 10 * scenes),
-        },
-        _row(f"CLEVR6, {workers} workers against one", parallel, serial / count),
-    ]
+    one = case("CLEVR6, one core, against a plain search", 10_000 * ours, 10_000 * plain)
+    one |= {"questions_per_cpu_second": 1 / ours, "questions_per_image": count / scenes}
+    every = case(f"CLEVR6, {workers} workers against one", 10_000 * parallel, 10_000 * serial)
+    return [one | scale.memory(_generate_and_store, 10 * scenes), every]
 
 
 def _generate_and_store(scenes: int) -> None:
@@ -88,11 +75,6 @@ def _generate_and_store(scenes: int) -> None:
                 [question.template for question in made],
                 [question.program for question in made],
             )
-
-
-def _row(case: str, ours: float, baseline: float) -> dict[str, Any]:
-    seconds = {"ours_s": ours * 10_000, "baseline_s": baseline * 10_000}
-    return {"case": case, **seconds, "speedup": baseline / ours}
 
 
 def _count(scenes: Scenes) -> int:
