@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -10,8 +11,8 @@ from PIL import Image
 from torch.testing import assert_close
 
 from objlens.config.methods import Objlens2
+from objlens.config.threads import ahead
 from objlens.discovery.attention import attend_together, late_attention
-from objlens.discovery.extraction import overlapped
 from objlens.discovery.method import Grid
 from objlens.discovery.objlens_2 import cues, outlines, rank
 
@@ -93,4 +94,5 @@ def test_a_batch_is_clustered_while_the_next_is_made():
     def finish(number):
         return number, begun[number + 1].wait(timeout=20)
 
-    assert list(overlapped(finish, batches())) == [(0, True), (1, True), (2, True)]
+    finished = ahead(ThreadPoolExecutor(1), finish, batches(), 1)
+    assert list(finished) == [(0, True), (1, True), (2, True)]

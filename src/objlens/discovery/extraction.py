@@ -1,11 +1,11 @@
 """The first phase of every method: fit images to a grid, batch them, and run the backbone."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ from objlens.backbones.device import autocast
 from objlens.backbones.vit import ViT
 from objlens.config.errors import InputError
 from objlens.config.methods import EvidenceSettings
+from objlens.config.threads import ahead
 from objlens.discovery.method import Batch, Evidence, Grid, full_precision
 from objlens.store.evidence import Stored
 
@@ -24,8 +25,6 @@ LONGEST_SIDE = 2048
 MOST_PATCHES = 6400  # 640 pixels a side, in patches of 8
 # Images that may wait for others of their shape. It keeps memory flat however many shapes come.
 MOST_WAITING = 64
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -84,25 +83,14 @@ def extract_evidence(
 
     if not hasattr(module, "reduce"):
         return passes()
-    # On a CPU the backbone needs every core, so `reduce` does not run beside it.
-    return map(reduced, passes()) if vit.device.type == "cpu" else overlapped(reduced, passes())
+    if vit.device.type == "cpu":  # the backbone needs every core, so nothing runs beside it
+        return map(reduced, passes())
+    return ahead(ThreadPoolExecutor(1), reduced, passes(), 1)
 
 
 def image_evidence(evidence: Evidence, place: int) -> Evidence:
     """One image's part of a batch's, on the CPU."""
     return {name: each[place].cpu() for name, each in evidence.items()}
-
-
-def overlapped(finish: Callable[[T], T], items: Iterable[T]) -> Iterator[T]:
-    """`map(finish, items)`, with each item finished in a thread while the next is made."""
-    with ThreadPoolExecutor(1) as thread:
-        waiting = None
-        for item in items:
-            before, waiting = waiting, thread.submit(finish, item)
-            if before:
-                yield before.result()
-        if waiting:
-            yield waiting.result()
 
 
 def fitted_size(width: int, height: int, patch: int, settings: EvidenceSettings) -> tuple[int, int]:

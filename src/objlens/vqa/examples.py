@@ -1,10 +1,10 @@
 """Questions with their images' features and their texts' states, gathered into batches."""
 
 import math
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,6 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from objlens.config.threads import ahead
 from objlens.store.rows import Rows, StoredRows
 from objlens.vqa.head import Batch
 
@@ -122,22 +123,11 @@ class Examples:
         self, order: Iterable[NDArray[np.int64]], device: torch.device, share: bool = False
     ) -> Iterator[tuple[Batch, Tensor]]:
         """Each batch of `order` on the device. What is stored is read ahead."""
-        for batch, answers in self._read(order, device.type == "cuda", share):
+        gpu = device.type == "cuda"
+        read, readers = partial(self.batch, gpu=gpu, share=share), GPU_READERS if gpu else 1
+        if self.states.stored and (self.features is None or self.features.stored):
+            found = ahead(ThreadPoolExecutor(readers), read, order, readers)
+        else:  # an encoder takes turns with the head, on the same cores or device
+            found = map(read, order)
+        for batch, answers in found:
             yield self.moved(batch, device), answers.to(device, non_blocking=True)
-
-    def _read(
-        self, order: Iterable[NDArray[np.int64]], gpu: bool, share: bool
-    ) -> Iterator[tuple[Batch, Tensor]]:
-        if not (self.states.stored and (self.features is None or self.features.stored)):
-            # An encoder takes turns with the head, on the same cores or device.
-            yield from (self.batch(rows, gpu, share) for rows in order)
-            return
-        readers = GPU_READERS if gpu else 1
-        pending: deque[Future[tuple[Batch, Tensor]]] = deque()
-        with ThreadPoolExecutor(readers) as pool:
-            for rows in order:
-                pending.append(pool.submit(self.batch, rows, gpu, share))
-                if len(pending) > readers:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
