@@ -8,7 +8,7 @@ import typer
 
 from objlens.config.backbones import Backbone
 from objlens.config.decoders import MOST_NEW_TOKENS, Detecting, Guided
-from objlens.config.errors import InputError, nearest
+from objlens.config.errors import InputError, nearest, warn
 
 if TYPE_CHECKING:
     from objlens.config.study import Catalogue
@@ -65,11 +65,11 @@ def describe(
         method = method.on(settings.backbone or method.backbone)
         backbone = catalogue.backbones[method.backbone]
         if method.backbone not in method.tested:
-            _warn(f"the settings of {settings.method} are untested on {method.backbone}.")
+            warn(f"the settings of {settings.method} are untested on {method.backbone}.")
     parts = settings.parts.values() if isinstance(settings, Detecting) else ()
     for each in (source, backbone, *parts):
         if each and each.weights == "random":
-            _warn(f"{each.source} has random weights, so the reply means nothing.")
+            warn(f"{each.source} has random weights, so the reply means nothing.")
 
     from objlens.tasks.hallucination.describe import describe_photograph
 
@@ -83,7 +83,7 @@ def describe(
     if reply.changes == ():
         print(f"{decoder} changed nothing", file=sys.stderr)
     if not reply.finished:
-        _warn(f"the reply was cut off at {max_new_tokens} tokens. Raise --max-new-tokens for more.")
+        warn(f"the reply was cut off at {max_new_tokens} tokens. Raise --max-new-tokens for more.")
 
 
 def _check_prompt(prompt: str) -> None:
@@ -109,7 +109,3 @@ def _model(given: str, catalogue: "Catalogue") -> Backbone:
         )
     same = (each for each in known.values() if (each.source, each.weights) == (given, "pretrained"))
     return next(same, Backbone(source=given))
-
-
-def _warn(message: str) -> None:
-    print(f"objlens: warning: {message}", file=sys.stderr)

@@ -1,14 +1,13 @@
 """`objlens discover`: boxes and masks of the objects in any photographs."""
 
 import json
-import sys
 from collections.abc import Mapping, Sized
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, warn
 
 SHOWN = 5  # names of degenerate images
 BACKBONES = "A name from params.yaml, timm:NAME, hf:REPO, a folder or a checkpoint: FILE[:student]."
@@ -98,7 +97,3 @@ def conclude(
         raise InputError(
             f"{len(unreadable)} of {total} files could not be read; the rest are done."
         )
-
-
-def warn(message: str) -> None:
-    print(f"objlens: warning: {message}", file=sys.stderr)

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from objlens.cli.discover import BACKBONES, Mean, Photographs, SkipUnreadable, Std, conclude, warn
+from objlens.cli.discover import BACKBONES, Mean, Photographs, SkipUnreadable, Std, conclude
+from objlens.config.errors import warn
 
 
 def segment(

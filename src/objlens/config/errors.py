@@ -30,6 +30,10 @@ def damaged(path: Path, cause: object) -> InputError:
     return InputError(f"{path} is damaged ({cause}). To rebuild it: {command}")
 
 
+def warn(message: str) -> None:
+    print(f"objlens: warning: {message}", file=sys.stderr)
+
+
 def nearest(word: str, choices: Iterable[str]) -> str:
     """A sentence offering the valid choice closest to `word`, or all of them if none is close."""
     by_folded = {choice.casefold(): choice for choice in choices}

@@ -1,18 +1,25 @@
-"""Entries that give some runs other settings, and match none: the runs meant would go without."""
+"""Entries that single out some runs, and match none."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import product
 from typing import Any
 
+from objlens.config.errors import warn
 from objlens.config.methods import BackboneMethod
 from objlens.config.study import Study
 from objlens.config.validate import SettingError
-from objlens.config.vqa import COUNTED_BASELINES, Where
-from objlens.config.vqa_seeds import listed_seeds
+from objlens.config.vqa import COUNTED_BASELINES, VqaGrid, Where
+from objlens.config.vqa_seeds import excluded_seeds, listed_seeds
+
+# A data set, a model, a depth and a seed; and where in it each list's entries stand.
+Run = tuple[str, str, int, int]
+AXES = {"models": 1, "depths": 2, "seeds": 3, "trained_seeds": 3, "baseline_seeds": 3}
 
 
 def refuse_idle(study: Study, written: Mapping[str, Any], heirs: Sequence[Study]) -> None:
     """Each entry that the study writes itself must find a run there, or in a study that extends it.
+
+    These entries give runs other settings, and the runs meant would go without them.
 
     Args:
         written: The study's own part of `params.yaml`.
@@ -21,10 +28,7 @@ def refuse_idle(study: Study, written: Mapping[str, Any], heirs: Sequence[Study]
     if study.vqa and "overrides" in (written.get("vqa") or ()):
         for number, override in enumerate(study.vqa.overrides):
             if not any(_trains(heir, override.where) for heir in heirs):
-                given = vars(override.where).items()
-                shown = ", ".join(f"{key}: {value}" for key, value in given if value is not None)
-                cause = f"no run matches {{{shown}}}. Correct or remove it."
-                raise SettingError(("vqa", "overrides", number), cause)
+                raise SettingError(("vqa", "overrides", number), _no_match(override.where))
     for method in (written.get("discovery") or {}).get("pairs") or ():
         if method not in study.methods:
             continue  # planning offers the nearest name
@@ -37,16 +41,65 @@ def refuse_idle(study: Study, written: Mapping[str, Any], heirs: Sequence[Study]
         raise SettingError(("discovery", "pairs", method), cause)
 
 
+def check_entries(study: Study, written: Collection[str]) -> None:
+    """`written` holds the keys of `vqa:` that the study sets itself.
+
+    Inherited entries may find nothing: a study often runs a part of its parent's grid.
+    """
+    if (vqa := study.vqa) is None:
+        return
+    listed = _listed(study, vqa)
+    allowed = [run for run in listed if vqa.allows(*run)]
+    # An inherited `only` must not swallow all runs of a model, depth or seed that a study adds.
+    for key, axis in AXES.items():
+        lost = {run[axis] for run in listed} - {run[axis] for run in allowed}
+        values = ", ".join(str(value) for value in getattr(vqa, key) or () if value in lost)
+        if key in written and values:
+            cause = f"vqa.only leaves no run with {values}. Add to it, or set 'only: []'."
+            if "only" not in written:
+                raise SettingError(("vqa", key), cause)
+            warn(f"studies.{study.name}.vqa.{key}: {cause}")
+
+    def finds(key: str, entry: Any) -> bool:
+        if key != "exclude_seeds":
+            return any(entry.holds(*run) for run in listed)
+        return any(
+            seed == entry.seed and entry in excluded_seeds(study, dataset, model)
+            for dataset, model, _, seed in _heads(study, vqa)
+        )
+
+    for key in ("only", "exclude", "exclude_seeds"):
+        for number, entry in enumerate(getattr(vqa, key) if key in written else ()):
+            if not finds(key, entry):
+                warn(f"studies.{study.name}.vqa.{key}.{number}: {_no_match(entry)}")
+
+
+def _listed(study: Study, vqa: VqaGrid) -> list[Run]:
+    return [
+        (dataset, model, depth, seed)
+        for model in (*vqa.models, *vqa.baselines)
+        for dataset, depth, seed in product(vqa.datasets, vqa.depths, listed_seeds(study, model))
+    ]
+
+
+def _heads(study: Study, vqa: VqaGrid) -> list[Run]:
+    kept = (run for run in _listed(study, vqa) if vqa.keeps(*run))
+    return [run for run in kept if run[1] not in COUNTED_BASELINES]
+
+
 def _trains(study: Study, where: Where) -> bool:
     """Whether the study trains a head there."""
     if (vqa := study.vqa) is None:
         return False
     if (long := vqa.long_run) and where.holds(long.dataset, long.model, long.depth):
         return True
-    models = [model for model in (*vqa.models, *vqa.baselines) if model not in COUNTED_BASELINES]
-    return any(
-        vqa.keeps(*cell, seed)
-        for cell in product(vqa.datasets, models, vqa.depths)
-        if where.holds(*cell)
-        for seed in listed_seeds(study, cell[1])
+    return any(where.holds(*run[:3]) for run in _heads(study, vqa))
+
+
+def _no_match(entry: Any) -> str:
+    shown = ", ".join(
+        f"{name}: {list(value) if isinstance(value, tuple) else value}"
+        for name, value in vars(entry).items()
+        if value is not None and name != "reason"
     )
+    return f"no run matches {{{shown}}}. Correct or remove it."

@@ -11,14 +11,13 @@ from ruamel.yaml import YAML, YAMLError
 
 from objlens.config.corrected import mend_tokencut
 from objlens.config.errors import InputError, nearest
-from objlens.config.idle import refuse_idle
+from objlens.config.idle import check_entries, refuse_idle
 from objlens.config.retired import refusing, without_retired
 from objlens.config.scenes import OcLibrary
 from objlens.config.shipped import shipped
 from objlens.config.study import Catalogue, Study
 from objlens.config.validate import Place, SettingError, build
 from objlens.config.vqa import Baseline
-from objlens.config.vqa_entries import check_entries
 
 PARAMS = Path("params.yaml")
 # Each file here is one study, as `objlens compare` saves it.
