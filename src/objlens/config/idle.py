@@ -49,6 +49,7 @@ def check_entries(study: Study, written: Collection[str]) -> None:
     if (vqa := study.vqa) is None:
         return
     listed = _listed(study, vqa)
+    heads = _heads(study, vqa) if "exclude_seeds" in written else []
     allowed = [run for run in listed if vqa.allows(*run)]
     # An inherited `only` must not swallow all runs of a model, depth or seed that a study adds.
     for key, axis in AXES.items():
@@ -65,13 +66,17 @@ def check_entries(study: Study, written: Collection[str]) -> None:
             return any(entry.holds(*run) for run in listed)
         return any(
             seed == entry.seed and entry in excluded_seeds(study, dataset, model)
-            for dataset, model, _, seed in _heads(study, vqa)
+            for dataset, model, _, seed in heads
         )
 
     for key in ("only", "exclude", "exclude_seeds"):
         for number, entry in enumerate(getattr(vqa, key) if key in written else ()):
-            if not finds(key, entry):
-                warn(f"studies.{study.name}.vqa.{key}.{number}: {_no_match(entry)}")
+            if finds(key, entry):
+                continue
+            if key == "exclude_seeds" and (entry.dataset, entry.model) in {r[:2] for r in heads}:
+                # The seed that was meant would stay in that model's mean.
+                raise SettingError(("vqa", key, number), _no_match(entry))
+            warn(f"studies.{study.name}.vqa.{key}.{number}: {_no_match(entry)}")
 
 
 def _listed(study: Study, vqa: VqaGrid) -> list[Run]:
