@@ -16,10 +16,9 @@ from objlens.datasets.masks.annotated import Annotated, Photograph
 from objlens.datasets.masks.sources import annotated
 from objlens.datasets.masks.truth import TrueMasks
 from objlens.representations.trainable import build
-from objlens.scores.corloc import main_box, slot_box
+from objlens.scores.corloc import slot_box
 from objlens.scores.masks import clusters
 from objlens.scores.models import baseline, from_encodings
-from objlens.scores.places import likeness
 from objlens.scores.scoring import score
 
 CPU = torch.device("cpu")
@@ -36,13 +35,10 @@ def test_clusters_are_scikit_learns():
         np.testing.assert_allclose((1 - found.amax(0)).sum(), plain.inertia_, rtol=1e-3)
 
 
-def test_the_box_is_around_the_thing_in_front_and_without_one_is_everything():
-    """As tokens, the sky and the floor are more alike than the thing is to either."""
+def test_a_slots_box_is_around_the_thing_in_front_and_without_one_is_everything():
     labels = torch.zeros(2, 10, 10).long()
     labels[0, 5:], labels[0, 3:7, 2:5] = 1, 2
-    tokens = torch.tensor([[1, 0.2, 0], [1, -0.2, 0], [0, 0, 1]])[labels].permute(0, 3, 1, 2)
     expected = torch.tensor([[0.2, 0.3, 0.5, 0.7], [0, 0, 1, 1]])
-    torch.testing.assert_close(main_box(likeness(tokens, 10)), expected)
     torch.testing.assert_close(slot_box(one_hot(labels).permute(0, 3, 1, 2)), expected)
 
 

@@ -73,8 +73,9 @@ def _lanczos(weights: Tensor, scale: Tensor) -> tuple[Tensor, Tensor]:
         products[:, step] = vector[:, 0]
     values, mixtures = torch.linalg.eigh(basis @ products.mT)
     vector, product = ((mixtures[:, None, :, -1] @ each)[:, 0] for each in (basis, products))
+    unsettled = (product - values[:, -1:] * vector).norm(dim=-1) >= SETTLED * values[:, -1]
     # The product is returned, since in it patches with the same links are equal to the last bits.
-    return product, (product - values[:, -1:] * vector).norm(dim=-1) >= SETTLED * values[:, -1]
+    return normalize(product, dim=-1), unsettled
 
 
 def peak(values: Tensor) -> Tensor:

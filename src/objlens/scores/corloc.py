@@ -1,90 +1,110 @@
-"""`corloc`: whether a model's one box hits an object."""
+"""`corloc`: whether a model's one box hits an object.
 
-import math
+The box is TokenCut's, on the model's own tokens. Models' cosines have different scales, so each
+image is cut at every threshold, and is scored at the one that is best on the other half of the
+images. A slot model's box comes from its masks.
+"""
 
+from dataclasses import replace
+
+import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
+from torch.nn.functional import adaptive_avg_pool2d, normalize
 
 from objlens.backbones.maps import Slots
-from objlens.discovery.clusters import lloyd, starting_points
+from objlens.config.scores import Quick
+from objlens.datasets.masks.annotated import Annotated, Example
 from objlens.discovery.components import largest_component
-from objlens.discovery.method import bounding_boxes
-from objlens.discovery.regions import SMALLEST, costs
+from objlens.discovery.cut import cut_object
+from objlens.discovery.method import Grid, bounding_boxes
+from objlens.discovery.regions import SMALLEST
 from objlens.metrics.corloc import hits
 from objlens.metrics.paired import Tally
 from objlens.scores import scorer
 from objlens.scores.batch import Batch
-from objlens.scores.masks import FAR, ROUNDS
-from objlens.scores.models import Fixed, Seen
-from objlens.scores.places import likeness, no_finer, on_grid, shares
+from objlens.scores.models import Fixed, Model, Seen
+from objlens.scores.places import on_grid, shares
 
-COARSE = (2, 3, 4)  # numbers of clusters, among which the main object is sought
-# As the `objlens` method has them on a map of tokens.
-TEMPERATURE, BORDER = 0.2, 0.2
+# Of equally good ones the first is taken, so they start at TokenCut's own.
+THRESHOLDS = (0.2, 0.3, 0.1, 0.4, 0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
+# A graph with fewer of its pairs linked has fallen to pieces, of which a cut picks any one.
+FEWEST_LINKS = 0.1
+# A map is averaged down to patches of this many pixels, within these numbers of patches a side.
+FINEST_PATCH, SIDES = 14, (16, 40)
+LONGEST_SIDE = 512  # above VOC's 500
 
 
 class Scorer(scorer.Scorer):
+    @staticmethod
+    def looks(data: Annotated, settings: Quick) -> tuple[scorer.Look, ...]:
+        return (scorer.Look(whole, alone=True) if data.published == "voc07" else scorer.Look(),)
+
     def add(self, seen: Seen, batch: Batch) -> None:
-        """An image with no object has no score."""
-        grid = self.setup.settings.grid
+        """Keeps each image's hit by each of its boxes. An image with no object has no score."""
         if isinstance(seen, Fixed):
-            boxes = seen.boxes
+            boxes = seen.boxes[:, None]
         elif isinstance(seen, Slots):
-            boxes = slot_box(on_grid(shares(seen.masks), grid))
+            boxes = slot_box(on_grid(shares(seen.masks), self.setup.settings.grid))[:, None]
         else:
-            boxes = main_box(likeness(no_finer(seen, grid), grid))
-        truths = [each.boxes for each in batch.examples]
-        found = zip(hits(boxes.tolist(), truths), truths, strict=True)
-        self.setup.shelf("hits").add(
-            [100.0 * hit if len(true) else math.nan for hit, true in found]
-        )
+            finest = np.clip(np.array(batch.examples[0].pixels.shape[:2]) // FINEST_PATCH, *SIDES)
+            maps = adaptive_avg_pool2d(seen, np.minimum(finest, seen.shape[2:]).tolist())
+            boxes = torch.stack([cut_boxes(each) for each in maps])
+        rows = [
+            100.0 * hits(found, [each.boxes] * len(found)) + (0 if len(each.boxes) else np.nan)
+            for found, each in zip(boxes.tolist(), batch.examples, strict=True)
+        ]
+        self.setup.shelf("hits").add(np.array(rows))
 
     def tallies(self) -> dict[str, Tally]:
-        return {"corloc": Tally.of(self.setup.shelf("hits")[:])}
+        found = self.setup.shelf("hits")[:]
+        best = [int(np.nansum(found[other::2], axis=0).argmax()) for other in (1, 0)]
+        if found.shape[1] > 1:
+            self.remark = "thresholds {:g} and {:g}".format(*(THRESHOLDS[at] for at in best))
+        return {"corloc": Tally.of(found[np.arange(len(found)), np.resize(best, len(found))])}
 
 
-def coarse_regions(cosines: Tensor) -> Tensor:
-    """(batch, regions, grid, grid) boolean: the clusters of k-means, for each k in `COARSE`."""
-    ones = cosines.new_ones(cosines.shape[:2])
-    starts = starting_points(cosines, ones, max(COARSE), len(COARSE), seed=0)
-    masks = []
-    for run, count in enumerate(COARSE):
-        labels = lloyd(cosines, ones, starts[:, [run], :count], ROUNDS, FAR).max(1).indices
-        masks += [labels == name for name in range(count)]
-    return _square(torch.stack(masks, dim=1))
+def whole(data: Annotated, name: str, model: Model, settings: Quick) -> Example:
+    """The uncropped image at its own size, as published. Or squeezed, if a model needs that."""
+    if not model.patch or not model.stretches:
+        return data.example(name, model.size, replace(settings, crop=False))
+    image, _, boxes = data.read(name, settings.protocol)
+    scale = min(LONGEST_SIDE / max(image.size), 1) / model.patch
+    width, height = (max(round(side * scale), 2) * model.patch for side in image.size)
+    pixels = np.array(image.resize((width, height), Image.Resampling.BICUBIC))
+    boxes = np.reshape(boxes, (-1, 4)) / np.array(image.size * 2)
+    return Example(name, pixels, None, boxes, np.array([0.0, 0, 1, 1]))
 
 
-def main_box(cosines: Tensor) -> Tensor:
-    """(batch, 4) around the coarse region least like the rest, and least along the image's edge."""
-    pieces = _pieces(coarse_regions(cosines))
-    likely = (cosines / TEMPERATURE).softmax(-1)
-    return _best_box(pieces, torch.vmap(costs, (0, 0, None))(pieces, likely, BORDER))
+def cut_boxes(tokens: Tensor) -> Tensor:
+    """(thresholds, 4) from (width, rows, columns). Where there is no cut, the box is empty.
+
+    The whole image would be a fair guess there, but it would be none of the model's.
+    """
+    unit = normalize(tokens.flatten(1), dim=0)
+    links = (unit.T @ unit) > tokens.new_tensor(THRESHOLDS)[:, None, None]
+    linked = links.flatten(1).count_nonzero(1) / links[0].numel()
+    usable, boxes = (linked >= FEWEST_LINKS) & (linked < 1), tokens.new_zeros(len(links), 4)
+    if usable.any():
+        found = cut_object(links[usable], Grid(*tokens.shape[1:]), quick=True)
+        boxes[usable] = found.boxes[:, 0] * ~found.degenerate[:, None]
+    return boxes
 
 
 def slot_box(masks: Tensor) -> Tensor:
     """(batch, 4) around the largest of the slots that hold the fewest corners of the image.
 
-    Every slot is as unlike the rest as any other, so the rule for tokens would pick at random.
+    If every slot is tiny or is everything, the box is the whole grid.
 
     Args:
         masks: (batch, slots, grid, grid).
     """
     slots = torch.arange(masks.shape[1], device=masks.device)[:, None, None]
-    pieces, last = _pieces(masks.argmax(1, keepdim=True) == slots), masks.shape[-1] - 1
-    return _best_box(pieces, pieces[..., ::last, ::last].sum((2, 3)) - pieces.float().mean((2, 3)))
-
-
-def _pieces(regions: Tensor) -> Tensor:
-    return largest_component(regions) & regions
-
-
-def _best_box(pieces: Tensor, cost: Tensor) -> Tensor:
-    """As shares of the grid. If every piece is tiny or is everything, the box is the whole grid."""
+    regions, last = masks.argmax(1, keepdim=True) == slots, masks.shape[-1] - 1
+    pieces = largest_component(regions) & regions
     share = pieces.float().mean((2, 3))
+    cost = pieces[..., ::last, ::last].sum((2, 3)) - share
     lowest, best = cost.where((share >= SMALLEST) & (share < 1), torch.inf).min(1)
     chosen = pieces[torch.arange(len(pieces), device=pieces.device), best]
     return bounding_boxes(chosen | lowest.isinf()[:, None, None])
-
-
-def _square(values: Tensor) -> Tensor:
-    return values.unflatten(-1, (math.isqrt(values.shape[-1]), -1))

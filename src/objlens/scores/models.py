@@ -43,6 +43,8 @@ class Model:
     Attributes:
         size: The side of the images that it is given.
         session: Is entered while it runs.
+        patch: The side of its patches, if it says so.
+        stretches: Whether a published protocol may give it images of another size.
     """
 
     name: str
@@ -50,6 +52,19 @@ class Model:
     size: int
     device: torch.device
     session: Callable[[], AbstractContextManager[None]] = nullcontext
+    patch: int | None = None
+    stretches: bool = False
+
+
+def checked(seen: Seen, model: Model) -> Seen:
+    """In float32. A model that has diverged must not pass for one at chance."""
+    if isinstance(seen, Fixed):
+        return seen
+    given = [seen.vectors, seen.masks] if isinstance(seen, Slots) else [seen]
+    parts = [each.to(model.device, torch.float32) for each in given]
+    if not all(each.isfinite().all() for each in parts):
+        raise InputError(f"{model.name} gave values that are NaN or infinite. Check its weights.")
+    return Slots(*parts) if isinstance(seen, Slots) else parts[0]
 
 
 def from_module(
@@ -70,8 +85,11 @@ def from_module(
     def see(batch: Batch) -> Mapping[int, Seen]:
         return maps((batch.rgb(maps.device) - mean) / spread, chosen)
 
-    side = _whole_patches(size or maps.fixed_size or USUAL_SIZE, maps.patch_size)
-    return Model(name, see, side, maps.device, partial(borrowed, module))
+    side = whole_patches(size or maps.fixed_size or USUAL_SIZE, maps.patch_size)
+    stretches = maps.stretches or not maps.fixed_size
+    return Model(
+        name, see, side, maps.device, partial(borrowed, module), maps.patch_size, stretches
+    )
 
 
 def from_backbone(
@@ -87,7 +105,7 @@ def from_backbone(
     module, normalisation = build(backbone, size)
     # A model that is built for one size must be built for the size that it will get.
     maps = TokenMaps(module)
-    built = side = _whole_patches(size, maps.patch_size)
+    built = side = whole_patches(size, maps.patch_size)
     if maps.stretches and backbone.weights == "pretrained" and not backbone.architecture:
         # Its positions are then resized once, from those it has learned, whatever a score shows it.
         built = getattr(module, "pretrained_cfg", {}).get("input_size", [side])[-1]
@@ -154,7 +172,7 @@ def _waves(values: Tensor) -> Tensor:
     return torch.cat([angles.sin(), angles.cos()], dim=1)
 
 
-def _whole_patches(size: int, patch: int | None) -> int:
+def whole_patches(size: int, patch: int | None) -> int:
     """Round to whole patches, or the last pixels are dropped and the map misfits the image."""
     return max(round(size / patch), 1) * patch if patch else size
 

@@ -13,14 +13,13 @@ from numpy.typing import NDArray
 
 from objlens.backbones.device import autocast
 from objlens.backbones.maps import Slots
-from objlens.config.errors import InputError
 from objlens.config.progress import progress
 from objlens.config.scores import BASELINES, METRICS, Quick, Score, usual_scores
 from objlens.datasets.masks.annotated import Annotated, Example
 from objlens.metrics.paired import Tally
 from objlens.scores import binding, corloc, knn, linear, masks
 from objlens.scores.batch import Batch, batches
-from objlens.scores.models import Fixed, Model, Seen, baseline
+from objlens.scores.models import Model, baseline, checked
 from objlens.scores.scorer import Look, Scorer, Setup
 from objlens.scores.tracking import follow
 from objlens.store.scores import Taken
@@ -203,7 +202,7 @@ class Pass:
             seen = model.see(batch)
         with torch.no_grad(), autocast(model.device, "float32"):
             for layer, given in sorted(seen.items()):
-                each = _checked(given, model)
+                each = checked(given, model)
                 if not self._done:
                     maps = each if isinstance(each, torch.Tensor) else each.masks
                     self.layers.add([[layer, isinstance(each, Slots), *maps.shape[2:]]])
@@ -260,14 +259,3 @@ def _run(passes: Sequence[Pass], batch_size: int | None, shelves: Shelves) -> No
                 each.add(batch)
             shelves.save()
             bar.update(len(batch.examples))
-
-
-def _checked(seen: Seen, model: Model) -> Seen:
-    """In float32. A model that has diverged must not pass for one at chance."""
-    if isinstance(seen, Fixed):
-        return seen
-    given = [seen.vectors, seen.masks] if isinstance(seen, Slots) else [seen]
-    parts = [each.to(model.device, torch.float32) for each in given]
-    if not all(each.isfinite().all() for each in parts):
-        raise InputError(f"{model.name} gave values that are NaN or infinite. Check its weights.")
-    return Slots(*parts) if isinstance(seen, Slots) else parts[0]

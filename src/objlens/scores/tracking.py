@@ -13,7 +13,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d, interpolate
 
-from objlens.backbones.maps import Slots
 from objlens.config.errors import InputError
 from objlens.datasets.masks.annotated import Example
 from objlens.datasets.masks.truth import Labels, resized
@@ -21,7 +20,7 @@ from objlens.datasets.masks.video import Video
 from objlens.discovery.method import full_precision
 from objlens.metrics.tracking import contour_accuracy, region_similarity
 from objlens.scores.batch import batches
-from objlens.scores.models import Fixed, Model
+from objlens.scores.models import Fixed, Model, Seen, checked
 from objlens.scores.propagation import Propagation, winners
 
 SHORT_SIDE, LONG_STEP = 480, 64
@@ -73,7 +72,9 @@ def _labels(model: Model, video: Video) -> Iterator[tuple[int, dict[int, Labels]
             if isinstance(seen[max(seen)], Fixed):  # the baseline that never looks: nothing moves
                 yield from ((number, {0: first}) for number in video.masks if number)
                 return
-            maps = {layer: _tokens(each, size, model) for layer, each in seen.items()}
+            maps = {
+                layer: _tokens(checked(each, model), size, model) for layer, each in seen.items()
+            }
             for at, example in enumerate(batch.examples):
                 found, number = {}, int(example.name)
                 for layer, tokens in maps.items():
@@ -88,14 +89,11 @@ def _labels(model: Model, video: Video) -> Iterator[tuple[int, dict[int, Labels]
                     yield number, found
 
 
-def _tokens(seen: Tensor | Slots | Fixed, size: tuple[int, int], model: Model) -> Tensor:
+def _tokens(seen: Seen, size: tuple[int, int], model: Model) -> Tensor:
     if not isinstance(seen, Tensor):
         raise InputError(f"{model.name} gives slots, and tracking needs a map of tokens.")
-    tokens = seen.to(model.device, torch.float32)
-    if not tokens.isfinite().all():
-        raise InputError(f"{model.name} gave values that are NaN or infinite. Check its weights.")
     finest = size[0] // FINEST_PATCH, size[1] // FINEST_PATCH
-    return adaptive_avg_pool2d(tokens, finest) if tokens.shape[2] > finest[0] else tokens
+    return adaptive_avg_pool2d(seen, finest) if seen.shape[2] > finest[0] else seen
 
 
 def _start(tokens: Tensor, first: Labels, objects: int) -> Propagation:
