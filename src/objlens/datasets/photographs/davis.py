@@ -4,12 +4,15 @@ import re
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+from PIL import Image
+
 from objlens.config.errors import InputError, nearest
 from objlens.config.masks import Davis
 from objlens.datasets.images import list_images, readable
 from objlens.datasets.imageset import write_photographs
 from objlens.datasets.layout import find_below, read_lines
 from objlens.datasets.masks.annotated import Annotated, Photograph
+from objlens.datasets.masks.truth import TrueMasks
 from objlens.datasets.masks.video import Video
 
 LAYOUT = "Each video has JPEGImages/480p/NAME/, and its masks as PNGs in Annotations/480p/NAME/."
@@ -53,11 +56,14 @@ def annotated(settings: Davis, root: Path) -> Annotated:
     videos = _videos(settings, locate(settings, root))
     used = [file for video in videos.values() for file in (*video.frames, *video.masks.values())]
 
-    def read(name: str, _protocol: object) -> Photograph:
-        raise AssertionError(f"{name} is a video")
-
     def video(name: str) -> Video:
         return replace(videos[name])  # a copy, which takes its decoded mask with it when it goes
+
+    def read(name: str, _protocol: object) -> Photograph:
+        """Its first frame, for pictures."""
+        shown = video(name)
+        masks = TrueMasks(shown.first, None, shown.first < 0)
+        return Photograph(Image.fromarray(shown.frame(0)), masks, [])
 
     return Annotated(list(videos), read, ("tracking",), used, published="davis", video=video)
 

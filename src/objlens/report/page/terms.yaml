@@ -27,6 +27,9 @@ words:
   - term: Fixed tiles
     match: 'fixed tiles'
     meaning: The same six tiles, or the same centred box, for every image.
+  - term: First mask
+    match: 'first mask'
+    meaning: The masks of a video's first frame, left where they are in every later frame.
   - term: Untrained, or random weights
     match: 'untrained|random weights'
     meaning: The same network before it has learnt anything.

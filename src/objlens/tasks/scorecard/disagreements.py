@@ -26,7 +26,7 @@ from objlens.store import hdf5
 from objlens.store.scores import read_per_image
 
 # Images are ranked by the first of these that was scored. Instance mBO suits the pictures best.
-METRICS = ("mbo_i", "binding", "class_miou", "corloc")
+METRICS = ("mbo_i", "binding", "knn_miou", "corloc", "linear_miou", "j_and_f")
 LISTED, SHOWN, SIDE = 5, 3, 224
 TINT = 140  # of 255
 EXTREMES = (

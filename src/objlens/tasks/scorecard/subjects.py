@@ -4,13 +4,13 @@ import re
 from typing import Any
 
 from objlens.config.backbones import Backbone
-from objlens.config.datasets import Photographs
+from objlens.config.masks import Davis
 from objlens.config.own_data import OwnData
 from objlens.config.scenes import Sprites
 from objlens.config.study import Study
 from objlens.engine.task import tasks
 from objlens.report.contest import Subjects
-from objlens.tasks.shared import datasets
+from objlens.tasks.shared import contests, datasets
 
 DRAWN = "scenes of flat coloured shapes, which objlens draws itself"
 SLOTS = "a model with slots, trained here"
@@ -96,9 +96,9 @@ def _source(backbone: Backbone) -> str:
 def _data(entry: Any) -> str:
     if isinstance(entry, Sprites):
         return DRAWN
-    noun = "photographs" if isinstance(entry, Photographs) else "scenes"
-    if isinstance(entry, OwnData):
-        return f"{noun}, labelled in {_last_part(entry.path)}"
+    noun = contests.noun(entry)
+    if isinstance(entry, OwnData) or (isinstance(entry, Davis) and entry.path):
+        return f"{noun}, labelled in {_last_part(str(entry.path))}"
     return f"{noun} of a published data set"
 
 

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from objlens.config.datasets import Photographs
+from objlens.config.datasets import Dataset, Photographs
+from objlens.config.masks import Davis
 from objlens.config.models import GroundTruth
 from objlens.config.scenes import Sprites
 from objlens.config.study import Study
@@ -39,8 +40,15 @@ class Contest:
 def data(study: Study, dataset: str) -> Data:
     settings = datasets.source(study, dataset)[1]
     generated = isinstance(settings, Sprites)
-    noun = "photographs" if isinstance(settings, Photographs) else "scenes"
-    return Data(datasets.shown(study, dataset), "generated " * generated + noun, generated)
+    return Data(
+        datasets.shown(study, dataset), "generated " * generated + noun(settings), generated
+    )
+
+
+def noun(settings: Dataset) -> str:
+    if isinstance(settings, Davis):
+        return "videos"
+    return "photographs" if isinstance(settings, Photographs) else "scenes"
 
 
 def entrant(study: Study, run: Measurement, called: str = "{}", **more: Any) -> Entrant:
