@@ -73,7 +73,15 @@ def test_chair_takes_ids_as_text_and_says_that_it_needs_classes(score):
     for item in content["annotations"]:
         item.update(image_id=str(item["image_id"]), category_id="1")
     given = write_json(Path("captions.json"), {0: "A dog and a cat."})
-    arguments = "chair", "--captions", given, "--synonyms", "list.txt", "--objects"
+    arguments = (
+        "chair",
+        "--captions",
+        given,
+        "--synonyms",
+        "list.txt",
+        "--objects-only",
+        "--objects",
+    )
     assert score(*arguments, write_json(Path("export.json"), content))["chair_i"] == 50
     del content["categories"]
     with pytest.raises(InputError, match=r"'categories' is missing.*goes by class"):

@@ -209,8 +209,8 @@ def test_official_layouts_give_the_official_readers_boxes(real_data):
     truths = {year: voc.read_truth(year, "trainval"), instances: coco.read_truth(instances)}
     for path, truth in truths.items():
         settings = OwnBoxes(path=str(path))
-        found = own_boxes.read(settings, own_boxes.locate(settings, path))[1]
-        boxes = {Path(image.name).name: image.boxes for image in found}
+        found = own_boxes.source(settings, own_boxes.locate(settings, path))
+        boxes = {Path(k).name: found.file.instances.boxes(v) for k, v in found.names.items()}
         assert boxes == {name: each for name, each in truth.items() if each}
 
 

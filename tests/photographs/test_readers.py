@@ -94,7 +94,10 @@ def test_coco_rounds_corners_and_drops_crowds_and_empty_images(tmp_path, folder,
         [[5, 5, 25, 25]],
     ]
     assert found.image(1).size == (40, 30)
-    assert "Left out 2 of 4 images" in capsys.readouterr().err
+    assert (
+        "2 images, 2 objects, 1 crowd. Left out: images without an object (2)"
+        in capsys.readouterr().err
+    )
     for given in (tmp_path, instances, instances.parent, root / folder / "train2014"):
         assert coco.locate(settings, given) == root
 

@@ -97,7 +97,7 @@ def test_a_folder_of_label_images_is_read_in_any_form(labels, boxes, tmp_path, m
 def test_labels_that_do_not_fit_their_images_are_refused(tmp_path):
     layouts.photo(tmp_path / "a.jpg")
     save(tmp_path / "masks/a.png", OBJECTS.T)
-    with pytest.raises(InputError, match=r"3 by 4 pixels.*upright: false"):
+    with pytest.raises(InputError, match=r"3 by 4 pixels.*lies on its side"):
         opened(tmp_path, None).example("a.jpg", 8, Quick())
     save(tmp_path / "masks/b.png", OBJECTS)
     with pytest.raises(InputError, match=r"1 of the 2 PNGs .* such as b\.png"):

@@ -38,6 +38,8 @@ def evaluate(
     intervals: bool = False,
     images: int | None = None,
     image_folder: str | os.PathLike[str] | None = None,
+    upright: bool | None = None,
+    skip_unreadable: bool = False,
     image_size: int | None = None,
     mean: Sequence[float] | None = None,
     std: Sequence[float] | None = None,
@@ -57,8 +59,8 @@ def evaluate(
     Args:
         module: Takes normalised images, and gives a map, tokens, class scores or (slots, masks).
             Or the name of a backbone, or of a baseline: `tiles`, `position` or `colour`.
-        data: A COCO instances file, a folder of label PNGs, a VOC year's folder, an ADE20K or DAVIS
-            folder, or a data set's name, as `coco500`.
+        data: A COCO or LVIS file; a folder of label PNGs, or of YOLO's or LabelMe's files; a VOC
+            year's folder; an ADE20K or DAVIS folder; or a data set's name, as `coco500`.
         scores: Of `binding`, `masks`, `corloc`, `knn`, `linear` and `tracking`. By default all that
             `data` allows, and `linear` only if it has a training split.
         layers: Numbers from 0, or "all". Each adds keys such as `binding/layer3`.
@@ -66,6 +68,9 @@ def evaluate(
         intervals: Add keys such as `binding/low` and `binding/high`, the ends of a 95% interval.
         images: Score a fixed sample of so many.
         image_folder: Where the images lie, if not near their labels.
+        upright: Whether labels were drawn on images turned as their orientation tags say. By
+            default they are taken to be, and refused if they fit better otherwise.
+        skip_unreadable: Leave out the photographs that cannot be read, which are else an error.
         image_size: By default that of a score's published protocol, or else 224, or the only size
             that the module takes.
         mean, std: For values from 0 to 1. By default what the module states, or else ImageNet's.
@@ -77,6 +82,7 @@ def evaluate(
     settings = {"images": images, "grid": grid, "segments": segments, "crop": crop}
     settings |= {"protocol": protocol, "augment": augment, "memory": memory}  # type: ignore[dict-item]
     about = {"image_folder": image_folder, "image_size": image_size, "batch_size": batch_size}
+    about |= {"upright": upright, "skip_unreadable": skip_unreadable}
     found = measured(module, data, scores, asked, mean=mean, std=std, **about, **settings)
 
     order = [metric for metrics in METRICS.values() for metric in metrics]
@@ -106,6 +112,8 @@ def measured(
     layers: Iterable[int] | int | str | None = (),
     *,
     image_folder: Any = None,
+    upright: Any = None,
+    skip_unreadable: Any = False,
     image_size: Any = None,
     mean: Sequence[float] | None = None,
     std: Sequence[float] | None = None,
@@ -122,13 +130,13 @@ def measured(
         if value is not None and (not isinstance(value, int) or value < 1):
             raise InputError(f"{name} is {value!r}. Give a whole number above 0.")
 
-    model = _model(module, image_size, _layers(layers), mean, std)
-    annotated = opened(data, image_folder)
+    annotated = opened(data, image_folder, settings.images, upright, skip_unreadable)
     if lacking := [each for each in settings.scores or () if each not in annotated.scores]:
         raise InputError(
             f"The score {lacking[0]} needs {NEEDS[lacking[0]]}, which {data} lacks. "
             f"It allows {', '.join(annotated.scores)}."
         )
+    model = _model(module, image_size, _layers(layers), mean, std)
     found = score(model, annotated, settings, batch_size=batch_size)
     if not found.tallies:
         raise InputError(

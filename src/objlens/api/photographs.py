@@ -7,6 +7,7 @@ from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from platformdirs import user_cache_path
 
@@ -14,7 +15,9 @@ from objlens.config.datasets import Dataset, Photographs
 from objlens.config.errors import InputError, nearest
 from objlens.config.load import PARAMS, default_params, load_settings
 from objlens.config.validate import build
+from objlens.datasets import remedies
 from objlens.datasets.masks.annotated import Annotated
+from objlens.datasets.masks.check import checked
 from objlens.datasets.masks.sources import annotated, own_entry
 from objlens.datasets.readers import reader_module
 from objlens.tasks.shared import official
@@ -29,32 +32,45 @@ class _Opened:
         self.settings, self.given = settings, given
         self._open()
 
-    def current(self) -> Annotated:
+    def current(self, count: int | None) -> Annotated:
+        """With its first `count` usable images, whose labels are checked once."""
         if _stamps(self._annotated.files) != self._stamps:
             self._open()
-        return self._annotated
+        if count not in self._checked:
+            skip = getattr(self.settings, "skip_unreadable", False)
+            self._checked[count] = checked(self._annotated, count, skip)
+        return self._checked[count]
 
     def _open(self) -> None:
         root = import_module(reader_module(self.settings.kind)).locate(self.settings, self.given)
         found, self._folder = annotated(self.settings, root), TemporaryDirectory(prefix="objlens-")
         self._annotated = replace(found, cache=Path(self._folder.name))
         self._stamps = _stamps(found.files)
+        self._checked: dict[int | None, Annotated] = {}
 
 
 _open = lru_cache(maxsize=8)(_Opened)
 
 
-def opened(data: str | os.PathLike[str], images: str | os.PathLike[str] | None) -> Annotated:
+@remedies.as_arguments()
+def opened(
+    data: str | os.PathLike[str],
+    images: str | os.PathLike[str] | None,
+    count: int | None = None,
+    upright: bool | None = None,
+    skip_unreadable: bool = False,
+) -> Annotated:
     """A path, or else a name under `datasets:`. It is read again once one of its files changes."""
     if not isinstance(data, str | os.PathLike):
         raise InputError(
             f"data is a {type(data).__name__}. Give the path of a COCO instances file, or of a "
             "folder of label PNGs."
         )
+    options = {"upright": upright, "skip_unreadable": skip_unreadable or None}
     if (path := Path(data).expanduser().absolute()).exists():
         folder = {"images": str(Path(images).expanduser().absolute())} if images else {}
         entry = own_entry(path) | folder
-        return _open(build(Dataset, entry), Path(entry["path"])).current()
+        return _open(_with(build(Dataset, entry), options), Path(entry["path"])).current(count)
 
     known = {
         name: entry
@@ -65,7 +81,17 @@ def opened(data: str | os.PathLike[str], images: str | os.PathLike[str] | None) 
         hint = nearest(name, known)
         raise InputError(f"'{name}' is no file, folder or data set that evaluate reads. {hint}")
     given = Path(settings.path).expanduser() if settings.path else _downloaded(name, settings)
-    return _open(settings, given.absolute()).current()
+    return _open(_with(settings, options), given.absolute()).current(count)
+
+
+def _with(settings: Dataset, options: dict[str, bool | None]) -> Dataset:
+    given: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
+    for key, value in given.items():
+        if not hasattr(settings, key):
+            raise InputError(f"Data of the kind {settings.kind} takes no {key}. Leave that out.")
+        if not isinstance(value, bool):
+            raise InputError(f"{key} is {value!r}. Give True or False.")
+    return replace(settings, **given)
 
 
 def _downloaded(name: str, settings: Dataset) -> Path:

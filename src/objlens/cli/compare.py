@@ -8,8 +8,10 @@ import typer
 
 from objlens.cli.discover import Mean, Std
 from objlens.config.threads import THREADS, cores
+from objlens.datasets import remedies
 
 
+@remedies.as_flags()
 def compare(
     models: Annotated[
         list[str],
@@ -30,8 +32,8 @@ def compare(
         list[str] | None,
         typer.Option(
             metavar="[NAME=]PATH",
-            help="A COCO file, a folder of VOC's XML files or of label PNGs, a file of CLEVR-style "
-            "scenes, or a data set of params.yaml, such as coco500. May be repeated.",
+            help="A COCO or LVIS file; a folder of label PNGs, or of VOC, YOLO or LabelMe files; "
+            "CLEVR-style scenes; or a data set of params.yaml, such as coco500. May be repeated.",
         ),
     ] = None,
     images: Annotated[
@@ -55,6 +57,13 @@ def compare(
     skip_unreadable: Annotated[
         bool, typer.Option("--skip-unreadable", help="Leave out photographs that are damaged.")
     ] = False,
+    upright: Annotated[
+        bool | None,
+        typer.Option(
+            help="Whether labels were drawn on photographs turned as their orientation tags say. "
+            "By default they are taken to be, and that is checked."
+        ),
+    ] = None,
     name: Annotated[str | None, typer.Option(help="Of the comparison, if not `compare`.")] = None,
     scale: Annotated[
         float,
@@ -110,7 +119,9 @@ def compare(
     names = before.get("names") or {}
     chosen = typed(models, {*catalogue.models, *catalogue.backbones}, names)
     labels, asked = (typed(each or [], catalogue.datasets, names) for each in (data, questions))
-    entries = data_entries(catalogue, labels, asked, images=images, skip_unreadable=skip_unreadable)
+    entries = data_entries(
+        catalogue, labels, asked, upright, images=images, skip_unreadable=skip_unreadable
+    )
     request = Request.parse(
         scores,
         layers,

@@ -31,9 +31,16 @@ class Fix(StrEnum):
     SYNONYMS = "synonyms"
 
 
+class Ids(StrEnum):
+    LABELS = "labels"
+    NAMES = "names"
+
+
 @app.command()
 def corloc(
-    data: Annotated[Path, typer.Option(help="A VOC year's folder, or a COCO instances file.")],
+    data: Annotated[
+        Path, typer.Option(help="A VOC year's folder, a COCO file, or a folder of labels.")
+    ],
     boxes: Annotated[
         Path, typer.Option(help='JSON: {"image.jpg": [x0, y0, x1, y1]}, or COCO\'s results.')
     ],
@@ -46,6 +53,10 @@ def corloc(
     given_only: Annotated[
         bool, typer.Option("--given-only", help="Score only the images that have a box.")
     ] = False,
+    ids: Annotated[
+        Ids | None,
+        typer.Option(help="Whether a result's image_id is the labels' id, or the file's number."),
+    ] = None,
 ) -> None:
     """The percentage of images whose box finds an object, at an IoU of 0.5 or more.
 
@@ -56,11 +67,12 @@ def corloc(
     Example:
       objlens score corloc --data VOCdevkit/VOC2007 --boxes found/boxes.json
     """
+    from objlens.datasets.instances import is_fraction
     from objlens.datasets.photographs.boxes import pair, read_boxes, read_truth
     from objlens.metrics.corloc import hits
 
     annotated = read_truth(data, split, only)
-    given, truth = read_boxes(boxes, annotated), annotated.boxes
+    given, truth = read_boxes(boxes, annotated, ids and ids.value), annotated.boxes
     predicted, unknown = pair(given, truth, boxes)
     with_objects = [name for name in truth if truth[name]]
     if not with_objects:
@@ -74,6 +86,8 @@ def corloc(
     scored = [name for name in with_objects if name in predicted or not given_only]
     if not scored:
         raise InputError(f"{boxes} has no box for an image with an object: nothing to score.")
+    if any(map(is_fraction, predicted.values())) and max(map(max, predicted.values())) <= 2:
+        raise InputError(f"{boxes}: its boxes are fractions of their images. Give pixels.")
 
     correct = int(hits(map(predicted.get, scored), (truth[name] for name in scored)).sum())
     empty = [name for name in truth if not truth[name]]
@@ -81,8 +95,6 @@ def corloc(
     _note(missing, len(with_objects), "images have no box", fate)
     _note(unknown, len(given), "names match no image", "ignored")
     _note(empty, len(truth), "images have no object", "left out")
-    if predicted and all(abs(edge) <= 1 for box in predicted.values() for edge in box):
-        print("No coordinate is above 1. Boxes are in pixels, not fractions.", file=sys.stderr)
     result = {"correct": correct, "images": len(scored), "corloc": 100 * correct / len(scored)}
     counts = {"missing": len(missing), "unmatched": len(unknown), "no_object": len(empty)}
     print(json.dumps(result | counts))
@@ -128,11 +140,11 @@ def chair(
     from objlens.store.atomic import write_text
     from objlens.tasks.shared.official import SYNONYMS
 
-    given, files = read_captions(captions, key), annotation_files(objects)
+    (given, named), files = read_captions(captions, key), annotation_files(objects)
     inputs = [captions, *files, *filter(None, [synonyms])]
     if details and (details.is_dir() or details.resolve() in map(Path.resolve, inputs)):
         raise InputError(f"--details would overwrite {details}. Give the name of a new file.")
-    truth = read_truth(files, given, objects_only)
+    truth = read_truth(files, given, objects_only, named)
     classes = read_synonyms(synonyms or _official(SYNONYMS, "CHAIR's synonyms.txt", "--synonyms"))
 
     from objlens.metrics.chair import counts, formula, judge_both_ways
@@ -202,13 +214,13 @@ def pope(
       objlens score pope --questions coco_pope_random.json --answers answers.jsonl
     """
     from objlens.datasets.hallucination.outputs import read_answers
-    from objlens.datasets.hallucination.pope import read_questions
+    from objlens.datasets.hallucination.pope import read_questions, split_in
     from objlens.datasets.records import some
     from objlens.metrics.markup import meaning
     from objlens.metrics.pope import says_yes, split_scores
 
     asked = read_questions(questions, partial(_pope_labels, questions=questions, folder=labels))
-    given, by_order = read_answers(answers, asked, key)
+    given, by_order = read_answers(answers, asked, key, split_in(questions))
     missing = [each for each in asked if each not in given]
     if missing and not given_only:
         raise InputError(

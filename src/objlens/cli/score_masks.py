@@ -1,15 +1,19 @@
-"""`objlens score masks`: score label images against a COCO file."""
+"""`objlens score masks`: score label images against true masks."""
 
 import json
 import sys
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, cast
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
 from objlens.config.errors import InputError
 from objlens.config.masks import MaskProtocol
+
+if TYPE_CHECKING:
+    from objlens.datasets.masks.truth import TrueMasks
 
 
 class Rules(StrEnum):
@@ -18,7 +22,9 @@ class Rules(StrEnum):
 
 
 def masks(
-    data: Annotated[Path, typer.Option(help="A COCO instances file. No image is needed.")],
+    data: Annotated[
+        Path, typer.Option(help="A COCO file, which needs no image, or a folder of labels.")
+    ],
     masks: Annotated[
         Path, typer.Option(help="A folder with a label PNG of any size for each image, by stem.")
     ],
@@ -42,25 +48,23 @@ def masks(
       objlens score masks --data val/instances.json --masks predicted --crop
     """
     from objlens.config.progress import progress
-    from objlens.datasets.masks.coco import CocoMasks
     from objlens.datasets.masks.pictures import numbered, pair_label_images, read_labels
     from objlens.datasets.masks.truth import resized
     from objlens.metrics.segmentation import MASK_METRICS, mask_scores, mean_scores
 
-    truth = CocoMasks(data)
-    truth.require_masks()
-    files = pair_label_images(truth.names, masks)
-    missing = [name for name in truth.names if name not in files]
+    names, true_masks = _truth(data, cast(MaskProtocol, protocol.value))
+    files = pair_label_images(names, masks)
+    missing = [name for name in names if name not in files]
     if missing and not (given_only and files):
         remedy = "Add them, or pass --given-only." if files else "Name each as its image is named."
         raise InputError(
-            f"{masks} has no PNG for {len(missing)} of the {len(truth.names)} images of {data}, "
+            f"{masks} has no PNG for {len(missing)} of the {len(names)} images of {data}, "
             f"such as {missing[0]!r}. {remedy}"
         )
 
     rows, misshapen = [], []
     for name, file in progress("Scoring masks", files.items()):
-        true = truth.masks(name, cast(MaskProtocol, protocol.value))
+        true = true_masks(name)
         true = true.view(crop=True) if crop else true
         found, shape = read_labels(file), true.objects.shape
         if abs(found.shape[0] * shape[1] / (found.shape[1] * shape[0]) - 1) > 0.1:
@@ -77,6 +81,29 @@ def masks(
             f"the shape of their image's {shown} --crop.",
             file=sys.stderr,
         )
+    if unusable := [name for name, row in zip(files, rows, strict=True) if not mean_scores([row])]:
+        print(
+            f"{len(unusable)} of {len(files)} images, such as {unusable[0]!r}, are annotated but "
+            "have no pixel of any one object in view: left out.",
+            file=sys.stderr,
+        )
     counts = {"missing": len(missing), "no_object": sum(len(mean_scores([r])) < 3 for r in rows)}
-    result = {"images": len(rows)} | {name: scores[name] for name in MASK_METRICS}
+    result = {"images": len(rows) - len(unusable)} | {name: scores[name] for name in MASK_METRICS}
     print(json.dumps(result | counts | {"protocol": protocol.value, "crop": crop}))
+
+
+def _truth(data: Path, protocol: MaskProtocol) -> tuple[list[str], Callable[[str], "TrueMasks"]]:
+    """The images' names, and what gives each one's masks."""
+    from objlens.datasets.masks.coco import CocoMasks
+
+    if not data.is_dir():
+        file = CocoMasks(data)
+        file.require_masks()
+        return file.names, lambda name: file.masks(name, protocol)
+
+    from objlens.datasets.masks.sources import own_labels
+
+    found, checked = own_labels(data)
+    if "masks" not in found.scores:
+        raise InputError(f"{data} has boxes, and no masks. Export it with polygons.")
+    return sorted(checked.kept), lambda name: cast("TrueMasks", found.read(name, protocol).masks)

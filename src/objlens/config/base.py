@@ -37,3 +37,11 @@ def added(*, before: Any, default: Any = MISSING, **limits: float) -> Any:
     """
     metadata = {**limits, "before": before}
     return field(default=before if default is MISSING else default, metadata=metadata)
+
+
+def unless_stated(assumed: Any) -> Any:
+    """A field whose default, None, gives the results of `assumed` or else an error.
+
+    Both therefore have one fingerprint.
+    """
+    return field(default=None, metadata={"assumed": assumed})

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from objlens.config.base import Section, added, setting
+from objlens.config.base import Section, added, setting, unless_stated
 from objlens.config.own_data import OwnData
 
 # Whose rules for crowds, overlaps and unlabelled pixels: see docs/scores.md.
@@ -89,12 +89,13 @@ class OwnMasks(OwnData):
     Attributes:
         images: Null is the folder above `path`.
         classes: A second such folder, whose labels are classes and not objects.
-        upright: Whether labels were drawn on images turned as their orientation tags say.
+        upright: Whether labels were drawn on images turned as their orientation tags say. Null
+            takes them to be, and refuses them if they fit better otherwise.
     """
 
     kind: Literal["own_masks"] = "own_masks"
     classes: str | None = setting(None, min_length=1)
-    upright: bool = True
+    upright: bool | None = unless_stated(True)
 
 
 def _benchmark(name: str, train: str, whole: str) -> str | None:

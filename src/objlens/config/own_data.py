@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from objlens.config.base import Section, added, setting
+from objlens.config.base import Section, added, setting, unless_stated
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,14 +23,15 @@ class OwnData(Section):
 
 @dataclass(frozen=True, kw_only=True)
 class OwnBoxes(OwnData):
-    """Photographs with boxes: `path` is a COCO instances file, or a folder of VOC's XML files.
+    """Photographs with boxes: `path` is a COCO file, or a folder of VOC, YOLO or LabelMe files.
 
     Attributes:
-        upright: Whether boxes were drawn on images turned as their orientation tags say.
+        upright: Whether boxes were drawn on images turned as their orientation tags say. Null
+            takes them to be, and refuses them if they fit better otherwise.
     """
 
     kind: Literal["own_boxes"] = "own_boxes"
-    upright: bool = True
+    upright: bool | None = unless_stated(True)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,6 @@
 """Photographs as people have them: finding them, and reading them as 8-bit RGB."""
 
+import hashlib
 import os
 import struct
 import sys
@@ -9,12 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from objlens.config.errors import InputError
 from objlens.config.progress import progress
+from objlens.datasets import remedies
 from objlens.datasets.records import some
 
 # Above the 200-megapixel cameras of telephones. Decoding an image this large takes 1 GB.
@@ -26,7 +29,8 @@ SUFFIXES = frozenset(
     | {".tif", ".tiff", ".ppm", ".pgm", ".pbm", ".pnm", ".tga", ".heic", ".heif"}
 )
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "JPEG2000", "TIFF", "PPM", "TGA")
-SKIP = "To leave such photographs out, set `skip_unreadable: true` on the data set."
+SKIP = f"To leave such photographs out, {remedies.SKIP}."
+GLANCE_SIDE, GLANCES_AT_ONCE = 128, 256
 
 # What each value of the EXIF orientation tag asks for.
 _TURNS = {
@@ -38,6 +42,7 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+SIDEWAYS = frozenset(_TURNS[tag] for tag in (5, 6, 7, 8))
 # Pillow's decoders raise all of these on damaged files.
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error)
 
@@ -52,26 +57,62 @@ def read_image(path: Path, *, upright: bool = True) -> Image.Image:
         return as_rgb(image, upright=upright)
 
 
+class Glance(NamedTuple):
+    """A photograph as it is stored.
+
+    Attributes:
+        picture: It, squeezed to a square of `GLANCE_SIDE`.
+        turn: What its orientation tag asks for.
+        digest: Of the file.
+    """
+
+    size: tuple[int, int]
+    picture: Image.Image
+    turn: Image.Transpose | None
+    digest: bytes
+
+    @property
+    def upright_size(self) -> tuple[int, int]:
+        return self.size[::-1] if self.turn in SIDEWAYS else self.size
+
+    def upright(self) -> Image.Image:
+        return self.picture if self.turn is None else self.picture.transpose(self.turn)
+
+
+def glance(path: Path) -> Glance:
+    """Fails where `read_image` would. A JPEG is read to its end, but several times faster."""
+    square = GLANCE_SIDE, GLANCE_SIDE
+    with _opened(path) as image, path.open("rb") as file:
+        size = image.size
+        drafted = image.draft(None, square)
+        picture = as_rgb(image, upright=False).resize(square, Image.Resampling.BOX)
+        digest = hashlib.file_digest(file, "sha256").digest()
+        return Glance(size if drafted else image.size, picture, _turn(image), digest)
+
+
+def glances(photographs: Mapping[str, Path]) -> Iterator[tuple[str, Glance | str]]:
+    """Each name with its glance, or with why there is none."""
+
+    def attempt(name: str) -> tuple[str, Glance | str]:
+        try:
+            return name, glance(photographs[name])
+        except InputError as error:
+            return name, str(error)
+
+    names = list(photographs)
+    for start in range(0, len(names), GLANCES_AT_ONCE):
+        with (
+            warnings.catch_warnings(action="ignore"),  # undoes what the threads leave of theirs
+            ThreadPoolExecutor(int(os.environ.get("OMP_NUM_THREADS", 4))) as pool,
+        ):
+            found = list(pool.map(attempt, names[start : start + GLANCES_AT_ONCE]))
+        yield from found
+
+
 def unreadable(photographs: Mapping[str, Path]) -> dict[str, str]:
     """Why `read_image` would fail, for each name on which it would. Every file is decoded."""
-
-    def fault(path: Path) -> str | None:
-        try:
-            with _opened(path) as image:
-                image.draft(None, (1, 1))  # a JPEG is still read to its end, several times faster
-                image.load()
-        except InputError as error:
-            return str(error)
-        return None
-
-    pool = ThreadPoolExecutor(int(os.environ.get("OMP_NUM_THREADS", 4)))
-    try:
-        with warnings.catch_warnings(action="ignore"):  # undoes what the threads leave of theirs
-            checks = pool.map(fault, photographs.values())
-            faults = progress("Checking photographs", checks, total=len(photographs))
-            return {name: why for name, why in zip(photographs, faults, strict=True) if why}
-    finally:
-        pool.shutdown(cancel_futures=True)
+    seen = progress("Checking photographs", glances(photographs), total=len(photographs))
+    return {name: why for name, why in seen if isinstance(why, str)}
 
 
 def readable(
@@ -83,15 +124,21 @@ def readable(
         skip: Otherwise any that cannot be read is an error, which lists them all and `remedy`.
     """
     faults = unreadable(photographs)
+    refuse_unreadable(faults, len(photographs), skip, remedy)
+    return [name for name in photographs if name not in faults], faults
+
+
+def refuse_unreadable(
+    faults: Mapping[str, str], total: int, skip: bool, remedy: str = SKIP
+) -> None:
     listing = "".join(f"\n  {why}" for why in faults.values())
-    count = f"{len(faults):,} of {len(photographs):,} photographs"
-    if faults and len(faults) == len(photographs):
+    count = f"{len(faults):,} of {total:,} photographs"
+    if faults and len(faults) == total:
         raise InputError(f"No photograph can be read. {next(iter(faults.values()))}")
     if faults and not skip:
         raise InputError(f"{count} cannot be read. {remedy}{listing}")
     if faults:
         print(f"Left out {count}, which cannot be read:{listing}", file=sys.stderr)
-    return [name for name in photographs if name not in faults], faults
 
 
 def left_out(names: Collection[str]) -> list[str]:

@@ -8,6 +8,7 @@
 | attribute `splits` | JSON, `{name: [start, stop]}` |
 | attribute `upright` | Whether photographs are turned as their orientation tags say. Absent: no |
 | attribute `skipped` | JSON, the names of photographs left out as unreadable. Absent: none |
+| attribute `omitted` | JSON, the names of others that the check of labels left out. Absent: none |
 
 Scene sets add more to the same file: see `objlens.datasets.sceneset`.
 """
@@ -57,6 +58,9 @@ class ImageSet(hdf5.Reader):
     def skipped(self) -> list[str]:
         return json.loads(self.file.attrs.get("skipped", "[]"))
 
+    def omitted(self) -> list[str]:
+        return json.loads(self.file.attrs.get("omitted", "[]"))
+
     def image(self, index: int) -> Image.Image:
         """The image in RGB. VOC's and COCO's are not turned: their boxes ignore the tag."""
         if "pixels" in self.file:
@@ -95,12 +99,15 @@ def write_photographs(
     boxes: Sequence[ArrayLike] | None = None,
     upright: bool = False,
     skipped: Collection[str] = (),
+    omitted: Collection[str] = (),
 ) -> None:
     with hdf5.create(path, KIND) as file:
         file.create_dataset("names", data=list(names), dtype=h5py.string_dtype())
         write_splits(file, splits)
         file.attrs["upright"] = upright
         write_skipped(file, skipped)
+        if omitted:
+            file.attrs["omitted"] = json.dumps(sorted(omitted))
         if boxes is not None:
             arrays = [np.asarray(each, np.float32).reshape(-1, 4) for each in boxes]
             file["boxes"] = np.concatenate(arrays)
@@ -113,6 +120,7 @@ def write_boxed_photographs(
     split: str,
     upright: bool = False,
     skipped: Collection[str] = (),
+    omitted: Collection[str] = (),
 ) -> None:
     """Store a data set for discovery, in one split. Images with no object are left out."""
     kept = {name: boxes for name, boxes in truth.items() if boxes}
@@ -121,7 +129,7 @@ def write_boxed_photographs(
     if empty := len(truth) - len(kept):
         print(f"Left out {empty} of {len(truth)} images, which have no object.", file=sys.stderr)
     rows = {split: range(len(kept))}
-    write_photographs(path, list(kept), rows, list(kept.values()), upright, skipped)
+    write_photographs(path, list(kept), rows, list(kept.values()), upright, skipped, omitted)
 
 
 def readable_truth(

@@ -13,19 +13,20 @@ from objlens.datasets.layout import read_text
 # The keys under which tools put their list of records.
 LISTS = (
     *("annotations", "sentences", "imgtoeval", "captions", "answers", "questions", "results"),
-    *("data", "outputs", "predictions", "prompts", "replies"),
+    *("data", "outputs", "predictions", "prompts", "replies", "logs"),
 )
 IMAGE_KEYS = (
     *("image_id", "img_id", "imgid", "image", "file_name", "filename", "image_path"),
     *("id", "question_id"),  # in LLaVA's output a caption's image is its `question_id`
 )
+FILE_KEYS = (*IMAGE_KEYS, "image_name", "image_file", "image_source", "img", "img_path", "path")
 REPLY_KEYS = ("answer", "text", "response", "output", "prediction", "pred", "generated_text")
 
 Record = dict[str, Any]
 
 _SPACE = re.compile(r"\s*")
 _NUMBERED_IMAGE = re.compile(r"(?:COCO_[a-z]+\d{4}_)?(\d+)", re.IGNORECASE | re.ASCII)
-_IMAGE_SUFFIX = re.compile(r"\.(jpe?g|png|webp)$", re.IGNORECASE)
+_IMAGE_SUFFIX = re.compile(r"\.(jpe?g|png|webp|bmp|tiff?|heic|avif)$", re.IGNORECASE)
 
 
 def parse(text: str, path: Path) -> list[Any]:
@@ -112,6 +113,12 @@ def image_id(value: Any, path: Path) -> str:
     stem = _IMAGE_SUFFIX.sub("", name)
     numbered = _NUMBERED_IMAGE.fullmatch(stem)
     return identifier(numbered[1] if numbered else stem, path)
+
+
+def image_file(record: Record) -> str:
+    """The name of its image's file, under any of the usual keys. Empty if it has none."""
+    given = (record.get(key) for key in FILE_KEYS)
+    return next((each for each in given if type(each) is str and _IMAGE_SUFFIX.search(each)), "")
 
 
 def refuse_repeats(path: Path, ids: Iterable[str], what: str) -> None:

@@ -57,6 +57,7 @@ def mask_scores(
 ) -> dict[str, float]:
     """`MASK_METRICS` of one image. With no object, `fg_ari` is 100 and the others are NaN.
 
+    If it has no object but has ignored pixels, its objects are unknown, and `fg_ari` is NaN too.
     `mbo_i` averages each object's best IoU with any segment, and `mbo_c` each class's. `miou`
     gives each segment to one object at most.
 
@@ -68,6 +69,8 @@ def mask_scores(
     overlaps = _overlaps(truth, predicted)
     ious = _ious(overlaps)[0]
     scores = dict.fromkeys(MASK_METRICS, math.nan) | {"fg_ari": _adjusted_rand(overlaps[1:])}
+    if not len(ious) and truth.min() < 0:
+        scores["fg_ari"] = math.nan
     if len(ious):
         scores["mbo_i"] = ious.max(axis=1).mean()
         scores["miou"] = ious[linear_sum_assignment(ious, maximize=True)].sum() / len(ious)

@@ -1,7 +1,7 @@
 """What CHAIR needs beside the captions: each class's synonyms, and each image's true objects."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -53,9 +53,19 @@ def annotation_files(given: Collection[Path]) -> list[Path]:
 
 
 def read_truth(
-    files: Collection[Path], wanted: Collection[str], objects_only: bool = False
+    files: Collection[Path],
+    wanted: Collection[str],
+    objects_only: bool = False,
+    named: Mapping[str, str] | None = None,
 ) -> Truth:
-    """The truth of the wanted images, and of every image in a file that is not COCO's."""
+    """The truth of the wanted images, and of every image in a file that is not COCO's.
+
+    Args:
+        named: The file name, spelt as an id, of each wanted image that has one. It outranks the id.
+            None if the ids were taken from these very files.
+    """
+    by_name = {name: image for image, name in (named or {}).items()}
+    owners: dict[str, str] = {}  # the wanted image that each of COCO's ids stands for
     truth: Truth = {}
     human: list[tuple[str, str]] = []
     from_coco: set[str] = set()
@@ -64,11 +74,18 @@ def read_truth(
         content = values[0]
         if not (isinstance(content, dict) and "annotations" in content):
             objects = _listed(values, path)
+            if by_name and by_name.keys() <= objects.keys():
+                objects = {
+                    by_name.get(key, key): objects[key]
+                    for key in objects
+                    if key in by_name or key not in wanted
+                }
         elif _is_instances(content):
-            objects = _instances(content, wanted, path)
+            owners |= (own := _owners(content, wanted, named, path))
+            objects = _instances(content, own, path)
             from_coco.update(objects)
         else:
-            human += _captions(content, wanted, path)
+            human += _captions(content, path)
             continue
         for image, names in objects.items():
             truth.setdefault(image, {"objects": [], "captions": []})["objects"] += names
@@ -78,8 +95,10 @@ def read_truth(
             f"{', '.join(map(str, files))}: {records.some(lacking)}. Give the instances file of "
             "their split, or remove the captions."
         )
-    for image, caption in human:
-        truth[image]["captions"].append(caption)
+    unowned = {*wanted} - {*owners.values()}
+    for key, caption in human:
+        if key in owners or key in unowned:
+            truth[owners.get(key, key)]["captions"].append(caption)
     bare = [image for image in wanted if image in from_coco and not truth[image]["captions"]]
     if bare and not objects_only:
         raise InputError(
@@ -99,31 +118,56 @@ def _is_instances(content: dict[str, Any]) -> bool:
     return "categories" in content
 
 
-def _instances(content: Any, wanted: Collection[str], path: Path) -> dict[str, list[str]]:
+def _owners(
+    content: Any, wanted: Collection[str], named: Mapping[str, str] | None, path: Path
+) -> dict[str, str]:
+    """For each id of the file that is wanted, the name under which it is."""
+    try:
+        listed = {records.image_id(each["id"], path): each for each in content["images"]}
+        given = {key: each.get("file_name") for key, each in listed.items()}
+        files = {key: records.image_id(name, path) for key, name in given.items() if name}
+    except (KeyError, TypeError, AttributeError) as error:
+        raise _not_coco(path, error, "category_id") from None
+    if named is None:
+        return {image: image for image in wanted if image in listed}
+    ids = {name: key for key, name in files.items()}
+    numbers = [image for image in wanted if image not in named]
+    if all(n in ids and n in listed for n in numbers) and any(ids[n] != n for n in numbers):
+        raise InputError(
+            f"{path}: each caption's number is one image's id there, and the number in another's "
+            "file name, so either could be meant. Give each caption its image's `file_name`."
+        )
+    found = {image: image for image in numbers if image in listed}
+    for image, name in named.items():
+        # Labels without file names leave only the id.
+        if name in ids or (image in listed and image not in files):
+            found[ids.get(name, image)] = image
+    return found
+
+
+def _instances(content: Any, owners: Mapping[str, str], path: Path) -> dict[str, list[str]]:
     """Crowds count, and an image may have no object."""
     try:
         classes = content["categories"]
         names = {records.identifier(each["id"], path): str(each["name"]) for each in classes}
-        images = (records.image_id(each["id"], path) for each in content["images"])
-        found: dict[str, list[str]] = {image: [] for image in images if image in wanted}
-        for image, annotation in _annotations(content, found, path):
-            found[image].append(names[records.identifier(annotation["category_id"], path)])
+        found: dict[str, list[str]] = {image: [] for image in owners.values()}
+        for key, each in _annotations(content, path):
+            if key in owners:
+                found[owners[key]].append(names[records.identifier(each["category_id"], path)])
     except (KeyError, TypeError) as error:
         raise _not_coco(path, error, "category_id") from None
     return found
 
 
-def _captions(content: Any, wanted: Collection[str], path: Path) -> list[tuple[str, str]]:
+def _captions(content: Any, path: Path) -> list[tuple[str, str]]:
     try:
-        return [(key, str(each["caption"])) for key, each in _annotations(content, wanted, path)]
+        return [(key, str(each["caption"])) for key, each in _annotations(content, path)]
     except (KeyError, TypeError) as error:
         raise _not_coco(path, error, "caption") from None
 
 
-def _annotations(content: Any, wanted: Collection[str], path: Path) -> Iterator[tuple[str, Any]]:
-    for annotation in content["annotations"]:
-        if (image := records.image_id(annotation["image_id"], path)) in wanted:
-            yield image, annotation
+def _annotations(content: Any, path: Path) -> Iterator[tuple[str, Any]]:
+    return ((records.image_id(each["image_id"], path), each) for each in content["annotations"])
 
 
 def _not_coco(path: Path, error: Exception, key: str) -> InputError:

@@ -62,6 +62,12 @@ def objects_asked(text: str) -> frozenset[str]:
     return frozenset(_OBJECT.findall(" ".join(text.lower().split())))
 
 
+def split_in(path: Path) -> str:
+    """The split that a file is named after. Empty if it names none, or several."""
+    named = {*re.findall("[a-z]+", path.stem.lower())} & {*SPLITS}
+    return min(named) if len(named) == 1 else ""
+
+
 def file_name(image: object) -> str:
     return PureWindowsPath(str(image or "")).name  # which takes either slash
 

@@ -11,11 +11,16 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from objlens.config.masks import MaskProtocol
-from objlens.config.scores import Quick, Score
+from objlens.config.scores import METRICS, Quick, Score
+from objlens.datasets.masks.source import Source
 from objlens.datasets.masks.truth import TrueMasks, square
 from objlens.datasets.masks.video import Video
 from objlens.datasets.sample import sample
 from objlens.store.atomic import atomic
+
+EVERY_SCORE = tuple(each for each in METRICS if each != "tracking")
+WITHOUT_CLASSES: tuple[Score, ...] = ("binding", "masks", "corloc")
+BOXES_ALONE: tuple[Score, ...] = ("corloc",)
 
 
 class Photograph(NamedTuple):
@@ -57,6 +62,7 @@ class Annotated:
         published: The data set whose published protocol it is scored by: "voc", "ade20k",
             "voc07" or "davis".
         video: Takes the place of `read` if the names are those of videos.
+        source: Its labels, as they are checked against the photographs.
     """
 
     names: Sequence[str]
@@ -68,6 +74,7 @@ class Annotated:
     training: "Annotated | None" = None
     published: str | None = None
     video: Callable[[str], Video] | None = None
+    source: Source | None = None
 
     def sample(self, count: int | None) -> list[str]:
         return sample(self.names, count)

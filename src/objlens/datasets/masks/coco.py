@@ -1,4 +1,4 @@
-"""The masks in a COCO instances file: polygons, RLE and crowds.
+"""The masks of objects that are outlined as in COCO: polygons, RLE, panoptic PNGs and crowds.
 
 | | SPOT's protocol | DINOSAUR's |
 |---|---|---|
@@ -7,7 +7,8 @@
 """
 
 import warnings
-from contextlib import suppress
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,125 +18,175 @@ from numpy.typing import NDArray
 from objlens.config.errors import InputError
 from objlens.config.masks import MaskProtocol
 from objlens.datasets.images import MAX_PIXELS
-from objlens.datasets.masks.truth import IGNORED, TrueMasks
+from objlens.datasets.instances import Instances, Item, Size, polygons
+from objlens.datasets.masks.pictures import read_labels
+from objlens.datasets.masks.truth import IGNORED, Labels, TrueMasks
 from objlens.datasets.photographs.coco_file import read_instances
+
+Runs = dict[str, Any]  # a mask, as pycocotools compresses it
+
+# Two masks are one object at this IoU, or at the lower one if they share their class and, within
+# so many pixels, their box. Exports differ that much, by rounding an outline or by filling it.
+SAME, NEARLY, SLACK = 0.99, 0.7, 1
 
 
 class CocoMasks:
-    """An instances file. No image is read.
+    """No photograph is read.
 
     Attributes:
         names: The images' file names, in the file's order.
-        has_masks: Whether any object has an outline. A file of boxes has none.
     """
 
-    def __init__(self, path: Path) -> None:
-        if not path.is_file():
-            raise InputError(f"{path} is not a file. Give a COCO instances file.")
-        self.path, self.instances = path, read_instances(path, outlines=True)
-        self.names = list(self.instances.images)
-        items = [item for each in self.instances.annotations.values() for item in each]
-        kinds = sorted({item["category_id"] or "" for item in items}, key=lambda k: (len(k), k))
+    def __init__(self, source: Path | Instances) -> None:
+        self.instances = read_instances(source) if isinstance(source, Path) else source
+        self.path, self.names = self.instances.path, list(self.instances.images)
+        kinds = sorted({kind or "" for kind in self.instances.kinds}, key=lambda k: (len(k), k))
         self._classes = {kind: label for label, kind in enumerate(kinds, 1)}
-        self.has_masks = any(item.get("segmentation") for item in items)
 
-    def size(self, name: str) -> tuple[int, int]:
+    def size(self, name: str) -> Size:
         """The width and height that the file states."""
+        if (size := self.instances.stated(name)) and size[0] * size[1] <= MAX_PIXELS:
+            return size
         stated = [self.instances.images[name].get(side) for side in ("width", "height")]
-        with suppress(TypeError, ValueError, OverflowError):
-            width, height = (int(float(side)) for side in stated)  # type: ignore[arg-type]
-            if min(width, height) > 0 and width * height <= MAX_PIXELS:
-                return width, height
         raise InputError(
             f"{self.path}: {name} has the width and height {stated}. Masks need both, in pixels."
         )
 
     def require_masks(self) -> None:
-        if not self.has_masks:
+        if not self.instances.has_masks:
             raise InputError(
-                f"{self.path} has no masks: no annotation has a `segmentation`. Export it with "
-                "polygons or RLE."
+                f"{self.path} has no masks: every annotation's `segmentation` is missing or empty. "
+                "Export it with polygons or RLE."
             )
 
     def masks(
-        self, name: str, protocol: MaskProtocol = "spot", size: tuple[int, int] | None = None
+        self, name: str, protocol: MaskProtocol = "spot", size: Size | None = None
     ) -> TrueMasks:
         """At the image's own `size`. The box of an object with no outline is ignored."""
         size = size or self.size(name)
-        shape = size[::-1]
+        shape, items = size[::-1], self.distinct(name, size)
         objects, classes = np.zeros(shape, np.int32), np.zeros(shape, np.int32)
         overlap, crowds, unknown = (np.zeros(shape, bool) for _ in range(3))
-        for label, item in enumerate(self.instances.annotations[name], 1):
-            inside, outlined = self._pixels(item, name, *size)
-            if not outlined:
-                unknown |= inside
+        for label, (item, runs) in enumerate(items, 1):
+            if runs is None:
+                unknown |= _decoded(_box_runs(item, size))
                 continue
-            if item["iscrowd"]:
+            inside = _decoded(runs)
+            if item.crowd:
                 crowds |= inside
                 if protocol == "dinosaur":
                     continue
             overlap |= inside & (objects > 0)
             objects[inside] = label
-            kind = self._classes[item["category_id"] or ""]
-            np.maximum(classes, kind, out=classes, where=inside)
+            np.maximum(classes, self._classes[item.kind or ""], out=classes, where=inside)
         unknown &= objects == 0
         objects[overlap | unknown] = IGNORED
         classes[overlap | unknown if protocol == "spot" else unknown] = IGNORED
+        if items and objects.max() <= 0:
+            return TrueMasks.unusable(shape)
         return TrueMasks(objects, classes, overlap | crowds | unknown)
 
-    def _pixels(
-        self, item: dict[str, Any], name: str, width: int, height: int
-    ) -> tuple[NDArray[np.bool_], bool]:
-        """An annotation's pixels, and whether they are those of its outline or else of its box."""
+    def distinct(self, name: str, size: Size) -> list[tuple[Item, Runs | None]]:
+        """The image's annotations, each with its mask if it has one. A repeated one comes once."""
+        from pycocotools import mask
+
+        items, png = self.instances.in_pixels(name, size), cache(partial(read_labels, rgb=True))
+        outlined = self.instances.has_masks
+        masks = [self._runs(each, name, size, png) if outlined else None for each in items]
+        drawn = [at for at, each in enumerate(masks) if each]
+        plain = [at for at, each in enumerate(masks) if not each]
+        coded = [masks[at] for at in drawn]
+        boxes, kinds = np.array([each.box for each in items]), [each.kind for each in items]
+
+        def twins(at: int, others: list[int], slack: float) -> NDArray[np.bool_]:
+            near = (np.abs(boxes[others] - boxes[at]) <= slack).all(1)
+            return near & np.array([kinds[each] == kinds[at] for each in others], bool)
+
+        kept = []
+        for place, at in enumerate(drawn):
+            ious = np.ravel(mask.iou([coded[place]], coded[:place], [0] * place))
+            if not ((ious >= SAME) | (ious >= NEARLY) & twins(at, drawn[:place], SLACK)).any():
+                kept.append(at)
+        for at in plain:
+            if not twins(at, kept, SLACK / 2).any():
+                kept.append(at)
+        return [(items[at], masks[at]) for at in sorted(kept)]
+
+    def _runs(
+        self, item: Item, name: str, size: Size, png: Callable[[Path], Labels]
+    ) -> Runs | None:
+        if item.outline is None:
+            return None
+        record = item.outline()
         try:
-            if outline := item.get("segmentation"):
-                if isinstance(outline, dict):
-                    return _run_lengths(outline, width, height), True
-                return _polygons(outline, width, height), True
-            x, y, across, down = item["bbox"]
-            corners = [x, y, x + across, y, x + across, y + down, x, y + down]
-            return _polygons([corners], width, height), False
-        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            if "png" in record:
+                return _segment(png(record["png"]), int(record["id"]), size)
+            if isinstance(outline := record["segmentation"], dict):
+                return _run_lengths(outline, *size)
+            scale = size if self.instances.relative else (1, 1)
+            parts = [np.asarray(part, np.float64).reshape(-1, 2) for part in polygons(outline)]
+            return _polygons([part * scale for part in parts], *size)
+        except (LookupError, TypeError, ValueError, OverflowError) as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else error
             raise InputError(
-                f"{self.path}: annotation {item.get('id')} of {name} has a segmentation that "
+                f"{self.path}: annotation {record.get('id')} of {name} has a segmentation that "
                 f"cannot be read ({cause}). Give polygons in pixels, or RLE of the image's size."
             ) from None
 
 
-def _polygons(outline: list[Any], width: int, height: int) -> NDArray[np.bool_]:
+def _decoded(runs: Runs) -> NDArray[np.bool_]:
     from pycocotools import mask
 
-    parts = outline if isinstance(outline[0], list) else [outline]
-    points = [np.asarray(part, np.float64).reshape(-1, 2) for part in parts]
-    # pycocotools takes four numbers for a box, and walks along every pixel of an edge.
-    points = [each for each in points if len(each) > 2]
-    if not points:
-        return np.zeros((height, width), bool)
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        return np.ascontiguousarray(mask.decode(runs), bool)
+
+
+def _encoded(pixels: NDArray[np.bool_]) -> Runs:
+    from pycocotools import mask
+
+    return mask.encode(np.asfortranarray(pixels, np.uint8))
+
+
+def _box_runs(item: Item, size: Size) -> Runs:
+    from pycocotools import mask
+
+    x0, y0, x1, y1 = np.clip(item.box, -max(size), 2 * max(size)).tolist()
+    return mask.frPyObjects([[x0, y0, x1, y0, x1, y1, x0, y1]], size[1], size[0])[0]
+
+
+def _segment(ids: Labels, wanted: int, size: Size) -> Runs:
+    if ids.shape != size[::-1]:
+        raise ValueError(f"its PNG is {list(ids.shape)}, and the image {list(size[::-1])}")
+    if not (pixels := ids == wanted).any():
+        raise ValueError("no pixel of its PNG has that id")
+    return _encoded(pixels)
+
+
+def _polygons(points: list[NDArray[np.float64]], width: int, height: int) -> Runs:
+    from pycocotools import mask
+
+    # pycocotools walks along every pixel of an edge.
     reach = np.abs(np.concatenate(points)).max()
     if not reach <= 4 * max(width, height):
-        raise ValueError(f"a corner lies at {reach:g}, far outside the image")
+        raise ValueError(
+            f"a corner lies at {reach:g}, far outside the image, as if that had shrunk"
+        )
     if 0 < reach <= 1 < max(width, height) and any((each % 1).any() for each in points):
         raise ValueError("its corners are fractions of the image")
-    coded = mask.merge(mask.frPyObjects([each.ravel().tolist() for each in points], height, width))
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        return np.ascontiguousarray(mask.decode(coded), bool)
+    return mask.merge(mask.frPyObjects([each.ravel().tolist() for each in points], height, width))
 
 
-def _run_lengths(outline: dict[str, Any], width: int, height: int) -> NDArray[np.bool_]:
+def _run_lengths(outline: dict[str, Any], width: int, height: int) -> Runs:
     """Runs go down the columns, and start with the background."""
-    from pycocotools import mask
-
     if list(outline["size"]) != [height, width]:
         raise ValueError(f"its size is {outline['size']}, and the image's {[height, width]}")
     counts = outline["counts"]
     if isinstance(counts, str):
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            pixels = mask.decode({"size": [height, width], "counts": counts})
         # If the runs are too short, pycocotools leaves the other pixels uninitialised.
-        if mask.encode(pixels)["counts"].decode() != counts:
+        runs = _encoded(_decoded({"size": [height, width], "counts": counts}))
+        if runs["counts"].decode() != counts:
             raise ValueError("its runs do not add up to the image")
-        return np.ascontiguousarray(pixels, bool)
+        return runs
     if sum(counts) != width * height:
         raise ValueError("its runs do not add up to the image")
-    return np.repeat(np.arange(len(counts)) % 2 == 1, counts).reshape(width, height).T
+    return _encoded(np.repeat(np.arange(len(counts)) % 2 == 1, counts).reshape(width, height).T)

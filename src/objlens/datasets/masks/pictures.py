@@ -51,13 +51,17 @@ def pair_label_images(names: Iterable[str], folder: Path) -> dict[str, Path]:
     return {name: file for file, name in owners.items()}
 
 
-def read_labels(path: Path) -> Labels:
-    """(height, width), as stored. A colour becomes one number; black and transparent are 0."""
+def read_labels(path: Path, rgb: bool = False) -> Labels:
+    """(height, width), as stored. A colour becomes one number; black and transparent are 0.
+
+    Args:
+        rgb: Number palette entries and greys by their colour too, as COCO's panoptic PNGs do.
+    """
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=["PNG"]) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            if len(image.getbands()) == 1:
+            if len(image.getbands()) == 1 and not (rgb and image.mode == "P"):
                 return np.array(image).astype(np.int32)
             red, green, blue, alpha = np.moveaxis(np.array(image.convert("RGBA")), -1, 0)
     except Image.DecompressionBombError:
@@ -67,19 +71,22 @@ def read_labels(path: Path) -> Labels:
     except (OSError, ValueError, SyntaxError) as error:
         raise InputError(f"{path} is not a whole PNG file ({error}). Save it again.") from None
     labels = red.astype(np.int32)
-    if (red != green).any() or (red != blue).any():
+    if rgb or (red != green).any() or (red != blue).any():
         labels |= green.astype(np.int32) << 8 | blue.astype(np.int32) << 16
     return labels * (alpha > 0)
 
 
 def read_true_labels(path: Path) -> tuple[Labels, NDArray[np.bool_]]:
+    return without_void(read_labels(path))
+
+
+def without_void(labels: Labels, top: int = VOID) -> tuple[Labels, NDArray[np.bool_]]:
     """Labels with 0 for the background, and the pixels left unlabelled, which are 0 as well.
 
-    Those have the value 255, as in VOC, where the other labels are below 127. In a black and white
-    mask, or among evenly spread greys, 255 is an object.
+    Those have the value `top`, as in VOC, where the other labels are below half of it. In a black
+    and white mask, or among evenly spread greys, it is an object.
     """
-    labels = read_labels(path)
-    void = (labels == VOID) & (0 < labels.max(where=labels != VOID, initial=0) < VOID // 2)
+    void = (labels == top) & (0 < labels.max(where=labels != top, initial=0) < top // 2)
     return np.where(void, 0, labels), void
 
 

@@ -1,7 +1,8 @@
 """Every kind of data set that has boxes or masks, as the quick scores read it."""
 
-from collections.abc import Mapping
+import sys
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -12,22 +13,29 @@ from objlens.config.errors import InputError
 from objlens.config.masks import Ade20k, Davis, MaskProtocol, OwnMasks, VocSegmentation
 from objlens.config.own_data import OwnBoxes, OwnQuestions, OwnScenes
 from objlens.config.scenes import Clevr
-from objlens.config.scores import METRICS, Score
-from objlens.datasets.images import read_image
+from objlens.config.scores import Score
+from objlens.config.validate import build
+from objlens.datasets import remedies
 from objlens.datasets.imageset import ImageSet
+from objlens.datasets.instances import Instances, Item
 from objlens.datasets.layout import require
-from objlens.datasets.masks.annotated import Annotated, Photograph
+from objlens.datasets.masks.annotated import (
+    BOXES_ALONE,
+    EVERY_SCORE,
+    WITHOUT_CLASSES,
+    Annotated,
+    Photograph,
+)
+from objlens.datasets.masks.check import Checked, check
 from objlens.datasets.masks.coco import CocoMasks
+from objlens.datasets.masks.outlined import Outlined
 from objlens.datasets.masks.truth import TrueMasks
 from objlens.datasets.own import own_boxes, own_images, own_masks
 from objlens.datasets.photographs import ade20k, coco, davis, voc, voc_segmentation
+from objlens.datasets.readers import reader_module
+from objlens.datasets.records import Record
 from objlens.datasets.sample import sample
 from objlens.datasets.sceneset import SceneSet
-from objlens.datasets.synthetic.clevr_json import stream_records
-
-EVERY_SCORE = tuple(each for each in METRICS if each != "tracking")
-WITHOUT_CLASSES: tuple[Score, ...] = ("binding", "masks", "corloc")
-BOXES_ALONE: tuple[Score, ...] = ("corloc",)
 
 
 def own_entry(path: Path) -> dict[str, str]:
@@ -38,16 +46,25 @@ def own_entry(path: Path) -> dict[str, str]:
         for kind, find in (("ade20k", ade20k.find), ("davis", davis.find)):
             if find(path):
                 return {"kind": kind, "path": str(path)}
-    if not path.is_dir() or any(path.rglob("[!.]*.[xX][mM][lL]")):
-        return {"kind": "own_boxes", "path": str(path)}
-    files = sorted([*path.glob("instances*.json"), *path.glob("annotations/instances*.json")])
-    if len(files) > 1:
-        raise InputError(f"{path} holds {files[0].name} and {files[1].name}. Give one of them.")
-    return {"kind": "own_boxes", "path": str(files[0])} if files else own_masks.entry(path)
+    labels = own_boxes.labels_in(path) if path.is_dir() else path
+    return {"kind": "own_boxes", "path": str(labels)} if labels else own_masks.entry(path)
+
+
+def own_labels(folder: Path) -> tuple[Annotated, Checked]:
+    """A folder of labels with its photographs, checked, for `objlens score`."""
+    with remedies.as_changes_to_files():
+        settings = build(Dataset, own_entry(folder))
+        reader = import_module(reader_module(settings.kind))
+        found = annotated(settings, reader.locate(settings, Path(settings.path)))
+        if found.source is None:
+            raise InputError(f"{folder} has no boxes or masks of single objects.")
+        checked = check(found.source, found.names)
+    print(checked.line(), file=sys.stderr)
+    return found, checked
 
 
 def possible_scores(settings: Dataset) -> tuple[Score, ...]:
-    """What `annotated` will allow. A user's COCO file is read up to its first outline."""
+    """What `annotated` will allow. A user's boxes are read, to see whether they have outlines."""
     match settings:
         case VqaV2() | OwnQuestions() | OwnScenes() | Clevr():
             return ()
@@ -65,8 +82,8 @@ def possible_scores(settings: Dataset) -> tuple[Score, ...]:
             path = own_images.labels_path(settings)
             if not path.exists():  # planned from its record, so what was scored is not known
                 return EVERY_SCORE
-            items = stream_records(path, "annotations") if path.is_file() else ()
-            return EVERY_SCORE if any(item.get("segmentation") for item in items) else BOXES_ALONE
+            outlined = own_boxes.read(path, own_boxes.locate(settings, path)).has_masks
+            return EVERY_SCORE if outlined else BOXES_ALONE
     return WITHOUT_CLASSES
 
 
@@ -95,21 +112,19 @@ def annotated(settings: Dataset, root: Path | None, images: Path | None = None) 
         case Coco():
             found = _coco(settings, root, images)
         case Voc():
-            truth = voc.read_truth(voc.locate(settings, root), settings.split)
-            boxes = {f"JPEGImages/{name}": each for name, each in truth.items() if each}
-            found = _boxes(boxes, root, False, voc.files(settings, root))
-            found = replace(found, published="voc07")
+            found = _voc(settings, root)
         case OwnBoxes():
-            found = _own_boxes(settings, root)
+            found = own_boxes.source(settings, root).annotated()
         case _:
             raise AssertionError(settings.kind)
-    return _without(found, set(ImageSet(images).skipped() if images else ()))
+    stored = ImageSet(images) if images else None
+    return _without(found, {*stored.skipped(), *stored.omitted()} if stored else set())
 
 
-def _without(found: Annotated, unreadable: set[str]) -> Annotated:
-    names = [name for name in found.names if name not in unreadable]
+def _without(found: Annotated, left_out: set[str]) -> Annotated:
+    names = [name for name in found.names if name not in left_out]
     return replace(
-        found, names=names, training=found.training and _without(found.training, unreadable)
+        found, names=names, training=found.training and _without(found.training, left_out)
     )
 
 
@@ -123,46 +138,20 @@ def _coco(settings: Coco, root: Path, images: Path | None) -> Annotated:
         chosen = ImageSet(images).names()
     else:
         chosen = sample(names, settings.sample)
-    boxes = coco.boxes_of(file.instances)
-    names = {path: names[path] for path in chosen if boxes[names[path]] or (root / path).is_file()}
-    return _outlined(file, names, root, upright=False)
+    boxes = file.instances.boxes
+    names = {path: names[path] for path in chosen if boxes(names[path]) or (root / path).is_file()}
+    return Outlined(root, file, names, published=True).annotated()
 
 
-def _own_boxes(settings: OwnBoxes, root: Path) -> Annotated:
-    """Images without an object are left out: more often than not, nobody has labelled them yet."""
-    path = own_images.labels_path(settings)
-    if not path.is_file():
-        sources, labelled = own_boxes.read(settings, root)
-        boxes = {each.name: each.boxes for each in labelled}
-        return _boxes(boxes, root, settings.upright, [*sources, *(root / name for name in boxes)])
-    file = CocoMasks(path)
-    named = [name for name, boxes in coco.boxes_of(file.instances).items() if boxes]
-    if not named:
-        raise InputError(f"{path} has no object. Give a COCO file with annotations.")
-    found = own_images.find(named, root, path)
-    return _outlined(file, {found[name]: name for name in named}, root, settings.upright)
-
-
-def _outlined(file: CocoMasks, names: Mapping[str, str], root: Path, upright: bool) -> Annotated:
-    """`names` gives, for each image's path from `root`, its name in the file."""
-    boxes = coco.boxes_of(file.instances)
-
-    def read(path: str, protocol: MaskProtocol) -> Photograph:
-        image, name = read_image(root / path, upright=upright), names[path]
-        stated = [file.instances.images[name].get(side) for side in ("width", "height")]
-        own_boxes.check_size(root / path, image.size, stated, upright)
-        masks = file.masks(name, protocol, image.size) if file.has_masks else None
-        return Photograph(image, masks, boxes[name])
-
-    scores = EVERY_SCORE if file.has_masks else BOXES_ALONE
-    return Annotated(list(names), read, scores, [file.path, *(root / path for path in names)])
-
-
-def _boxes(boxes: Mapping[str, list], root: Path, upright: bool, files: list[Path]) -> Annotated:
-    def read(name: str, _protocol: MaskProtocol) -> Photograph:
-        return Photograph(read_image(root / name, upright=upright), None, boxes[name])
-
-    return Annotated(list(boxes), read, BOXES_ALONE, files)
+def _voc(settings: Voc, root: Path) -> Annotated:
+    truth = voc.read_truth(voc.locate(settings, root), settings.split)
+    items = {f"JPEGImages/{name}": [*map(Item, each)] for name, each in truth.items() if each}
+    images: dict[str, Record] = {name: {} for name in items}
+    files = voc.files(settings, root)
+    instances = Instances(root, images, items.__getitem__, [None], False, files, rounded=False)
+    names, unlabelled = {name: name for name in items}, len(truth) - len(items)
+    source = Outlined(root, CocoMasks(instances), names, published=True, unlabelled=unlabelled)
+    return replace(source.annotated(), published="voc07")
 
 
 def _scenes(scenes: SceneSet) -> Annotated:

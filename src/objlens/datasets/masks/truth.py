@@ -28,6 +28,12 @@ class TrueMasks:
     classes: Labels | None
     vague: NDArray[np.bool_]
 
+    @classmethod
+    def unusable(cls, shape: tuple[int, ...], classes: bool = True) -> "TrueMasks":
+        """Of an image that is annotated, but has no pixel of any one object. It has no score."""
+        ignored = np.full(shape, IGNORED, np.int32)
+        return cls(ignored, ignored.copy() if classes else None, np.ones(shape, bool))
+
     def view(self, crop: bool, side: int = MASK_SIZE) -> "TrueMasks":
         """A square of `side`: with `crop` the centre one, otherwise the whole image, squeezed."""
 
@@ -36,7 +42,10 @@ class TrueMasks:
             return np.array(square(image, side, crop, Image.Resampling.NEAREST))
 
         classes = None if self.classes is None else fit(self.classes)
-        return TrueMasks(fit(self.objects), classes, fit(self.vague) > 0)
+        objects = fit(self.objects)
+        if objects.max() <= 0 < self.objects.max():  # it would pass for an image without any
+            objects[:] = IGNORED
+        return TrueMasks(objects, classes, fit(self.vague) > 0)
 
 
 def square(image: Image.Image, side: int, crop: bool, resample: Image.Resampling) -> Image.Image:

@@ -1,89 +1,148 @@
-"""A user's photographs with boxes, in COCO's or VOC's format, and in any layout of folders."""
+"""A user's photographs with boxes or outlines, in any layout of folders.
+
+The labels are a COCO or LVIS file, or a folder of VOC's XML, YOLO's text or LabelMe's JSON files.
+"""
 
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
-from typing import Any, NamedTuple
 
 from objlens.config.errors import InputError
 from objlens.config.own_data import OwnBoxes
-from objlens.config.progress import progress
-from objlens.datasets.images import SUFFIXES, read_image, readable
-from objlens.datasets.imageset import Box, write_boxed_photographs
-from objlens.datasets.own import own_images
-from objlens.datasets.photographs import coco, voc
+from objlens.datasets.images import SUFFIXES
+from objlens.datasets.instances import Instances, Item
+from objlens.datasets.masks.check import store
+from objlens.datasets.masks.coco import CocoMasks
+from objlens.datasets.masks.outlined import Outlined
+from objlens.datasets.own import labelme, own_images, own_masks, yolo
+from objlens.datasets.photographs import voc
 from objlens.datasets.photographs.coco_file import read_instances
+from objlens.datasets.records import Record
 
-locate = own_images.image_folder
+XML = "[!.]*.[xX][mM][lL]"
+FORMATS = "Name a COCO file, or a folder of VOC's XML, YOLO's text or LabelMe's JSON files."
 
 
-class Labelled(NamedTuple):
-    """An image as its annotation has it. `size` is its width and height, if those are stated."""
-
-    name: str
-    size: tuple[Any, Any]
-    boxes: list[Box]
+def locate(settings: OwnBoxes, labels: Path) -> Path:
+    """The images' folder. YOLO keeps those of `labels/val` in `images/val`."""
+    folder = own_images.image_folder(settings, labels)
+    if settings.images is None and folder.parent.name == "labels" and not any(folder.rglob(XML)):
+        beside = folder.parents[1] / "images" / folder.name
+        return beside if beside.is_dir() else folder
+    return folder
 
 
 def files(settings: OwnBoxes, root: Path) -> list[Path]:
-    sources, labelled = read(settings, root)
-    return [*sources, *(root / image.name for image in labelled)]
+    return source(settings, root).files()
 
 
-def write(settings: OwnBoxes, root: Path, out: Path) -> None:
-    truth: dict[str, list[Box]] = {}
-    labelled = read(settings, root)[1]
-    paths = {image.name: root / image.name for image in labelled}
-    _, skipped = readable(paths, settings.skip_unreadable)
-    for name, size, boxes in progress("Reading images", labelled):
-        if name in skipped:
-            continue
-        if name in truth:
-            raise InputError(f"{settings.path} annotates {name} twice. Keep one annotation.")
-        width, height = read_image(root / name, upright=settings.upright).size
-        check_size(root / name, (width, height), size, settings.upright)
-        if boxes and max(map(max, boxes)) <= 1 < max(width, height):
+def write(settings: OwnBoxes, root: Path, out: Path) -> list[str]:
+    found = source(settings, root)
+    return store(out, found, sorted(found.names), "test", settings.skip_unreadable)
+
+
+def source(settings: OwnBoxes, root: Path) -> Outlined:
+    """Images without an object are left out: more often than not, nobody has labelled them yet."""
+    instances = read(own_images.labels_path(settings), root)
+    if not instances.boxed:
+        crowds = any(map(instances.items, instances.images))
+        remedy = "All are crowds: set `iscrowd` to 0 for single objects." if crowds else FORMATS
+        raise InputError(f"{instances.path} has no box of an object. {remedy}")
+    found = own_images.find(instances.boxed, root, instances.path)
+    names: dict[str, str] = {}
+    for name in instances.boxed:
+        other = names.setdefault(found[name], name)
+        if other != name and _boxes(instances, other) != _boxes(instances, name):
             raise InputError(
-                f"{settings.path}: the boxes of {name} end within a pixel. Use pixels."
+                f"{instances.path} annotates {found[name]} twice. Keep one annotation."
             )
-        truth[name] = boxes
-    write_boxed_photographs(out, dict(sorted(truth.items())), "test", settings.upright, skipped)
+    unlabelled = len(instances.images) - len(instances.boxed)
+    return Outlined(root, CocoMasks(instances), names, settings.upright, unlabelled=unlabelled)
 
 
-def check_size(file: Path, size: tuple[int, int], annotated: Iterable[Any], upright: bool) -> None:
-    """Refuse a size other than the annotated one, since the labels would be misplaced unnoticed."""
-    stated = [str(side).strip().removesuffix(".0") for side in annotated]
-    if all(side.isdecimal() and int(side) for side in stated) and stated != [*map(str, size)]:
-        raise InputError(
-            f"{file} is {size[0]} by {size[1]} pixels, and its annotation says "
-            f"{' by '.join(stated)}. Use the images that were annotated; if the tool "
-            f"turned them otherwise, set `upright: {str(not upright).lower()}`."
-        )
+def labels_in(folder: Path) -> Path | None:
+    """The folder itself, or its one COCO file. None if it holds neither, or masks come first."""
+    if any(folder.rglob(XML)):
+        return folder
+    for pattern in ("instances*.json", "panoptic*.json", "lvis*.json"):
+        if found := _only(folder, [*folder.glob(pattern), *folder.glob(f"annotations/{pattern}")]):
+            return found
+    if own_masks.has_masks(folder):
+        return None
+    if any(any(each.label_files(folder)) for each in (labelme, yolo)):
+        return folder
+    others = [*folder.glob("[!.]*.json"), *folder.glob("annotations/[!.]*.json")]
+    return _only(folder, [file for file in others if _starts_as_coco(file)])
 
 
-def read(settings: OwnBoxes, root: Path) -> tuple[list[Path], list[Labelled]]:
-    """The files of annotations, and the images that have an object, named from `root`."""
-    path = own_images.labels_path(settings)
-    if path.is_file():
-        sources, instances = [path], read_instances(path)
-        sizes = {k: (each.get("width"), each.get("height")) for k, each in instances.images.items()}
-        truth = coco.boxes_of(instances)
-        labelled = [Labelled(name, sizes[name], boxes) for name, boxes in truth.items()]
-    else:
-        sources = sorted(path.rglob("[!.]*.[xX][mM][lL]"))
-        labelled = [_voc_file(source, path) for source in sources]
-    if not (labelled := [image for image in labelled if image.boxes]):
-        raise InputError(f"{path} has no box. Name a COCO file, or a folder of VOC's XML files.")
-    found = own_images.find((image.name for image in labelled), root, path)
-    return sources, [image._replace(name=found[image.name]) for image in labelled]
+def _only(folder: Path, files: list[Path]) -> Path | None:
+    if len(files := sorted(files)) > 1:
+        raise InputError(f"{folder} holds {files[0].name} and {files[1].name}. Give one of them.")
+    return files[0] if files else None
 
 
-def _voc_file(path: Path, folder: Path) -> Labelled:
-    """The image has the file's own name: tools leave <filename> behind when both are renamed."""
-    annotation = voc.read_annotation(path)
-    parts = path.relative_to(folder).with_suffix("").parts
+def _starts_as_coco(file: Path) -> bool:
+    with file.open("rb") as stream:
+        start = stream.read(2**16)
+    return b'"file_name"' in start or b'"image_id"' in start
+
+
+def read(path: Path, root: Path | None = None) -> Instances:
+    """`root` is the images' folder, in which a folder's labels look for theirs."""
+    if path.suffix.lower() in (".yaml", ".yml", ".txt") and path.is_file():
+        raise InputError(f"{path} is no COCO file. For YOLO's labels, give their folder.")
+    if not path.is_dir():
+        return read_instances(path)
+    if sources := sorted(path.rglob(XML)):
+        return _voc(path, sources)
+    for reader in (labelme, yolo):
+        if sources := sorted(reader.label_files(path)):
+            return reader.read(path, _by_name(path, ((_name(e, path, root), e) for e in sources)))
+    raise InputError(f"{path} has no box. {FORMATS}")
+
+
+def _boxes(instances: Instances, name: str) -> set[tuple[float, ...]]:
+    return {each.box for each in instances.items(name)}
+
+
+def _by_name(folder: Path, named: Iterable[tuple[str, Path]]) -> dict[str, Path]:
+    found: dict[str, Path] = {}
+    for name, file in named:
+        if (other := found.setdefault(name, file)) != file:
+            raise InputError(f"{folder} annotates {name} twice, in {other} and {file}. Keep one.")
+    return found
+
+
+def _name(file: Path, folder: Path, root: Path | None = None) -> str:
+    """The image has the file's own name: tools leave the one inside behind when both are renamed.
+
+    `val/labels/a.txt` belongs to `val/images/a`, if there is such a folder below `root`.
+    """
+    if root and file.is_relative_to(root):
+        *above, stem = file.relative_to(root).with_suffix("").parts
+        above = [
+            "images" if part.casefold() in own_images.LABEL_FOLDERS else part for part in above
+        ]
+        if "images" in above and root.joinpath(*above).is_dir():
+            return "/".join([*above, stem])
+    parts = file.relative_to(folder).with_suffix("").parts
     while labels := [part for part in parts[:-1] if part.casefold() in own_images.LABEL_FOLDERS]:
         parts = parts[parts.index(labels[0]) + 1 :]
-    suffix = PureWindowsPath(annotation.findtext("filename", "").strip()).suffix
-    name = "/".join(parts) + suffix * (suffix.lower() in SUFFIXES)
-    size = annotation.findtext("size/width"), annotation.findtext("size/height")
-    return Labelled(name, size, voc.boxes_of(annotation, path))
+    return "/".join(parts)
+
+
+def _voc(folder: Path, sources: list[Path]) -> Instances:
+    images: dict[str, Record] = {}
+    items: dict[str, list[Item]] = {}
+    for file in sources:
+        annotation = voc.read_annotation(file)
+        suffix = PureWindowsPath(annotation.findtext("filename", "").strip()).suffix
+        name = _name(file, folder) + suffix * (suffix.lower() in SUFFIXES)
+        found = [Item(box) for box in voc.boxes_of(annotation, file)]
+        if not items.get(name):
+            images[name] = {
+                side: annotation.findtext(f"size/{side}") for side in ("width", "height")
+            }
+            items[name] = found
+        elif found and found != items[name]:
+            raise InputError(f"{folder} annotates {name} twice. Keep one annotation.")
+    return Instances(folder, images, items.__getitem__, [None], False, sources, rounded=False)

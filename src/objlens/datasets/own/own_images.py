@@ -2,17 +2,33 @@
 
 import hashlib
 import os
+import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from urllib.parse import unquote
 
 from objlens.config.errors import InputError
 from objlens.config.own_data import OwnData
+from objlens.datasets import remedies
 from objlens.datasets.images import list_images
-from objlens.datasets.names import match_names
+from objlens.datasets.names import Name, match_names
 
 LABEL_FOLDERS = ("annotations", "labels", "scenes")
+IMAGE_FOLDERS = ("images", "jpegimages", "imgs", "photos")
 SPLITS = ("train", "val", "test")
 TEST_SHARE, VAL_SHARE = 0.2, 0.1
+
+# Folders of pictures that were made from photographs, and are named as those are.
+_DERIVED = re.compile(
+    r"(?<![a-z])(overlays?|vis|viz|visuali[sz](ed|ations?)|previews?|thumb(nail)?s?|pred(iction)?s?)"
+    r"(?![a-z])"
+)
+_SPLIT = re.compile(r"(?<![a-z])(train|val|test)(?:ing|id|idation)?(?![a-z])")
+# A path on another machine, or an address.
+_ELSEWHERE = re.compile(r"^(/|\.\.|[a-zA-Z]+:)|\\")
+# Label Studio puts this before the name of each file that it is given.
+_UPLOAD = re.compile(r"^[0-9a-f]{8}-")
 
 
 def labels_path(settings: OwnData) -> Path:
@@ -36,13 +52,65 @@ def find(given: Iterable[str], root: Path, source: Path) -> dict[str, str]:
             found[name] = Path(os.path.relpath(path, root)).as_posix()
     if len(found) < len(names):
         known = [path.relative_to(root).as_posix() for path in list_images(root)]
-        found = match_names(names, known, source, sure=found)
+        sure, known = found, [name for name in known if not is_derived(name)]
+        found = match_names(names, known, source, sure)
+        if not found and all(map(_ELSEWHERE.search, names)):
+            found = _by_file_name(names, known, source)
+        refuse_strays(found, source)
     if missing := [name for name in names if name not in found]:
         raise InputError(
             f"{source} names {len(missing)} of {len(names)} images that are not below {root}, such "
-            f"as {missing[0][:200]!r}. Correct the names, or give the images' folder as `images`."
+            f"as {missing[0][:200]!r}. Put them back, correct the names, or {remedies.IMAGES}."
         )
     return found
+
+
+def is_derived(name: str) -> bool:
+    """Whether it lies in a folder such as `overlays`."""
+    return bool(_DERIVED.search(name.casefold().rpartition("/")[0]))
+
+
+def refuse_strays(found: Mapping[str, str], source: Path) -> None:
+    """Where names lack their first folders, one found apart from the rest may be a namesake.
+
+    Photographs may be spread over the splits' folders, or over any below one such as `images`.
+    """
+    tops = {}
+    for given, path in found.items():
+        parts = Name.of(path).parts
+        tops[given] = parts[0] if len(parts) > len(Name.of(given).parts) else ""
+    counts = Counter(top for top in tops.values() if not _SPLIT.search(top))
+    for usual, count in counts.most_common():
+        if count < counts.total() and (usual in IMAGE_FOLDERS or count >= 0.8 * len(found)):
+            name = next(each for each, top in tops.items() if top in counts and top != usual)
+            raise InputError(
+                f"{source}: {count} of {len(found)} photographs lie in {usual or '.'}/, but "
+                f"{name!r} matches only {found[name]!r}, which may be another picture. Put back "
+                "what is missing or, if it is the same picture, move it to the others."
+            )
+
+
+def _by_file_name(names: list[str], known: list[str], source: Path) -> dict[str, str]:
+    """For names that lead into a labelling tool's store, whose folders say nothing here."""
+    last = {name: re.split(r"[/\\=]", name)[-1] for name in names}
+    decoded = {name: re.split(r"[/\\=]", unquote(name))[-1] for name in names}
+    bare = {name: _UPLOAD.sub("", each) for name, each in decoded.items()}
+    best: dict[str, str] = {}
+    for spelt in (last, decoded, bare):
+        if len({*spelt.values()}) == len(names):
+            matched = match_names(spelt.values(), known, source)
+            found = {name: matched[each] for name, each in spelt.items() if each in matched}
+            best = max(best, found, key=len)
+    # `val/1.jpg` is not `train/1.jpg`, wherever it came from.
+    return {
+        name: path
+        for name, path in best.items()
+        if not (ours := _splits(path)) or not (theirs := _splits(name)) or ours & theirs
+    }
+
+
+def _splits(name: str) -> set[str]:
+    return {*_SPLIT.findall("/".join(Name.of(name).parts[:-1]))}
 
 
 def digests(names: Iterable[str], root: Path) -> dict[str, bytes]:

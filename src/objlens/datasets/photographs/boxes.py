@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 from objlens.config.errors import InputError
 from objlens.datasets.imageset import Box
 from objlens.datasets.layout import read_json
+from objlens.datasets.masks.sources import own_labels
 from objlens.datasets.names import Endings, Name, refuse_stand_ins
+from objlens.datasets.own import own_boxes, own_masks
 from objlens.datasets.photographs import coco, predictions, voc
 from objlens.datasets.photographs.coco_file import ImageIds, read_instances
 
@@ -23,7 +25,7 @@ class Truth(NamedTuple):
 
 
 def read_truth(data: Path, split: str | None, only: Path | None) -> Truth:
-    """From a VOC year's folder, or a COCO instances file or its folder.
+    """From a VOC year's folder, a COCO file or its folder, or a folder of a user's own labels.
 
     Args:
         only: A text file that lists the images to keep.
@@ -37,15 +39,19 @@ def read_truth(data: Path, split: str | None, only: Path | None) -> Truth:
     else:
         name = f"instances_{split}.json" if split else "instances*.json"
         found = sorted([*data.glob(name), *data.glob(f"annotations*/{name}")])
-        if not found:
+        if not found and (split or not _has_labels(data)):
             raise InputError(f"{data} holds no VOC year and no COCO {name}. {voc.LAYOUT}")
         if len(found) > 1:
             raise InputError(f"{data} holds {found[0].name} and {found[1].name}. Give one of them.")
-        truth = _from_coco(found[0])
-    return truth if only is None else Truth(coco.keep_listed(truth.boxes, only, data), truth.ids)
+        truth = _from_coco(found[0]) if found else _from_own(data)
+    if only is None:
+        return truth
+    return Truth(
+        {name: truth.boxes[name] for name in coco.listed(truth.boxes, only, data)}, truth.ids
+    )
 
 
-def read_boxes(path: Path, truth: Truth) -> dict[str, Box]:
+def read_boxes(path: Path, truth: Truth, ids: predictions.Ids | None = None) -> dict[str, Box]:
     """One box for each name, from a `boxes.json` or from COCO's results. Null is no box."""
 
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -63,7 +69,7 @@ def read_boxes(path: Path, truth: Truth) -> dict[str, Box]:
     content = read_json(path, object_pairs_hook=unique)
     match content:
         case [*results] | {"annotations": [{}, *_] as results}:
-            return _from_results(results, content, truth, path)
+            return _from_results(results, content, truth, path, ids)
     if not isinstance(content, dict):
         raise InputError(f"{path} should be {FORM}, or COCO's results, {predictions.FORM}.")
     return {name: _box(path, name, box) for name, box in content.items() if box is not None}
@@ -102,8 +108,22 @@ def _from_coco(path: Path) -> Truth:
     return Truth(coco.boxes_of(instances), ImageIds(instances.images.values(), path))
 
 
-def _from_results(results: list[Any], content: Any, truth: Truth, path: Path) -> dict[str, Box]:
+def _has_labels(folder: Path) -> bool:
+    return bool(own_boxes.labels_in(folder)) or own_masks.has_masks(folder)
+
+
+def _from_own(folder: Path) -> Truth:
+    if (labels := own_boxes.labels_in(folder)) and labels.is_file():
+        return _from_coco(labels)
+    return Truth({name: each.boxes for name, each in own_labels(folder)[1].kept.items()})
+
+
+def _from_results(
+    results: list[Any], content: Any, truth: Truth, path: Path, ids: predictions.Ids | None
+) -> dict[str, Box]:
     """A whole COCO file of predictions has ids of its own, and names its images."""
+    if predictions.are_named(results):
+        return predictions.best_boxes(results, path, by_name=True)
     best = predictions.best_boxes(results, path)
     match content:
         case {"images": [{"id": _, "file_name": str()}, *_] as images}:
@@ -113,7 +133,7 @@ def _from_results(results: list[Any], content: Any, truth: Truth, path: Path) ->
                 raise InputError(f"{path}: each of `images` needs an id and a file_name.") from None
             names = {key: str(name) for key in best if (name := own.name(key))}
         case _:
-            names = predictions.name_ids(best, truth.ids, truth.boxes, path)
+            names = predictions.name_ids(best, truth.ids, truth.boxes, path, ids)
     if len(set(names.values())) < len(names):
         raise InputError(f"{path} gives one image under two ids. Keep one.")
     return {names.get(key, f"image id {key}"): box for key, box in best.items()}

@@ -1,13 +1,19 @@
 """COCO's instances, at LOST's protocol: crowds are dropped, and corners are rounded."""
 
+from collections.abc import Container
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from objlens.config.datasets import Coco
 from objlens.config.errors import InputError
 from objlens.datasets.images import list_images
-from objlens.datasets.imageset import Box, readable_truth, write_boxed_photographs
+from objlens.datasets.imageset import Box
+from objlens.datasets.instances import Instances
 from objlens.datasets.layout import find_below, read_lines, require_files
-from objlens.datasets.photographs.coco_file import Instances, read_instances
+from objlens.datasets.masks.check import store
+from objlens.datasets.masks.coco import CocoMasks
+from objlens.datasets.masks.outlined import Outlined
+from objlens.datasets.photographs.coco_file import read_instances
 from objlens.datasets.sample import sample
 
 
@@ -29,25 +35,26 @@ def files(settings: Coco, root: Path) -> list[Path]:
     return [instances, *list_images(folder)]
 
 
-def write(settings: Coco, root: Path, out: Path, only: Path | None = None) -> None:
+def write(settings: Coco, root: Path, out: Path, only: Path | None = None) -> list[str]:
     """Store the images that have an object.
 
     Args:
         only: The list that `settings.only` names.
     """
     root = locate(settings, root)
-    instances, folder = parts(settings, root)
-    truth = read_truth(instances)
-    if only is not None:
-        truth = keep_listed(truth, only, instances)
+    path, folder = parts(settings, root)
+    instances = read_instances(path)
+    chosen = list(instances.images) if only is None else listed(instances.images, only, path)
     if settings.sample:
-        truth = {name: truth[name] for name in sorted(sample(truth, settings.sample))}
+        chosen = sorted(sample(chosen, settings.sample))
+    boxed = [name for name in chosen if instances.boxes(name)]
     remedy = "Complete the folder, or list the images to use in a file, and name it in `only`."
-    require_files(folder, [name for name, boxes in truth.items() if boxes], remedy)
+    require_files(folder, boxed, remedy)
     prefix = folder.relative_to(root).as_posix()
-    named = {f"{prefix}/{name}": boxes for name, boxes in truth.items()}
-    kept, skipped = readable_truth(named, root, settings.skip_unreadable)
-    write_boxed_photographs(out, kept, settings.split, skipped=skipped)
+    names = {f"{prefix}/{name}": name for name in boxed}
+    file = CocoMasks(replace(instances, has_masks=False))  # only the boxes are stored
+    source = Outlined(root, file, names, published=True, unlabelled=len(chosen) - len(boxed))
+    return store(out, source, names, settings.split, settings.skip_unreadable)
 
 
 def read_truth(instances: Path) -> dict[str, list[Box]]:
@@ -56,13 +63,10 @@ def read_truth(instances: Path) -> dict[str, list[Box]]:
 
 
 def boxes_of(instances: Instances) -> dict[str, list[Box]]:
-    return {
-        name: [_corners(*item["bbox"]) for item in items if not item["iscrowd"]]
-        for name, items in instances.annotations.items()
-    }
+    return {name: instances.boxes(name) for name in instances.images}
 
 
-def keep_listed(truth: dict[str, list[Box]], only: Path, source: Path) -> dict[str, list[Box]]:
+def listed(truth: Container[str], only: Path, source: Path) -> list[str]:
     """The images that the text file `only` names, with or without their folder."""
     lines = [line.replace("\\", "/") for line in read_lines(only)]
     names = [line if line in truth else PurePosixPath(line).name for line in lines]
@@ -73,11 +77,7 @@ def keep_listed(truth: dict[str, list[Box]], only: Path, source: Path) -> dict[s
             f"{len(unknown)} of the {len(names)} images in {only} are not in {source}, such "
             f"as {unknown[0]}. The list must be of the same split; COCO20k's is train2014."
         )
-    return {name: truth[name] for name in names}
-
-
-def _corners(x: float, y: float, width: float, height: float) -> Box:
-    return round(x), round(y), round(x + width), round(y + height)
+    return list(dict.fromkeys(names))
 
 
 def parts(settings: Coco, root: Path) -> tuple[Path, Path]:

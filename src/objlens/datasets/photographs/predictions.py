@@ -4,18 +4,26 @@ import math
 from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from objlens.config.errors import InputError
 from objlens.datasets.imageset import Box
 from objlens.datasets.photographs.coco_file import ImageIds, box_of
-from objlens.datasets.records import identifier, image_id
+from objlens.datasets.records import identifier, image_file, image_id
 
 FORM = '[{"image_id": 9, "bbox": [x, y, width, height], "score": 0.9}]'
 
+# What an `image_id` is: the id in the labels, or the number in the file's name.
+Ids = Literal["labels", "names"]
 
-def best_boxes(results: list[Any], path: Path) -> dict[str, Box]:
-    """By image id, the corners of the box with the highest score; of equals, the first."""
+
+def are_named(results: list[Any]) -> bool:
+    """Whether each entry has its image's file name, which says more than any number."""
+    return bool(results) and all(isinstance(each, dict) and image_file(each) for each in results)
+
+
+def best_boxes(results: list[Any], path: Path, by_name: bool = False) -> dict[str, Box]:
+    """By image id or name, the corners of the box with the highest score; of equals, the first."""
     found: dict[str, list[tuple[float | None, Box]]] = defaultdict(list)
     for number, item in enumerate(results, 1):
         try:
@@ -25,7 +33,8 @@ def best_boxes(results: list[Any], path: Path) -> dict[str, Box]:
             score = None if item.get("score") is None else float(item["score"])
             if score is not None and math.isnan(score):
                 raise ValueError("its score is not a number")
-            found[identifier(item["image_id"], path)].append((score, (x, y, x + width, y + height)))
+            key = image_file(item) if by_name else identifier(item["image_id"], path)
+            found[key].append((score, (x, y, x + width, y + height)))
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             cause = f"it has no {error}" if isinstance(error, KeyError) else error
             raise InputError(
@@ -41,7 +50,11 @@ def best_boxes(results: list[Any], path: Path) -> dict[str, Box]:
 
 
 def name_ids(
-    keys: Collection[str], ids: ImageIds | None, names: Collection[str], path: Path
+    keys: Collection[str],
+    ids: ImageIds | None,
+    names: Collection[str],
+    path: Path,
+    meant: Ids | None = None,
 ) -> dict[str, str]:
     """The image of each id that has one.
 
@@ -56,9 +69,12 @@ def name_ids(
             stems[spelling].add(name)
     by_stem = {key: min(near) for key in keys if len(near := stems[image_id(key, path)]) == 1}
     by_id = {key: known for key in keys if ids and (known := ids.name(key))}
-    if by_id and len(by_stem) > len(by_id):
+    if meant:
+        return by_id if meant == "labels" else by_stem
+    if by_id and len(by_stem) >= len(by_id) and by_stem != by_id:
         raise InputError(
             f"{path}: {len(by_id)} of its {len(keys)} image ids are ids of the ground truth, and "
-            f"{len(by_stem)} are file names, so either could be meant. Use the ground truth's ids."
+            f"{len(by_stem)} are file names of other images, so either could be meant. Pass "
+            "--ids names if each is the number in its file's name, or else --ids labels."
         )
     return by_id or by_stem

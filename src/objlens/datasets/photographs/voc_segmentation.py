@@ -49,10 +49,12 @@ def files(settings: VocSegmentation, root: Path) -> list[Path]:
     return [_list(settings.split, folder), *_labelled(settings, folder).files(), *training]
 
 
-def write(settings: VocSegmentation, root: Path, out: Path) -> None:
+def write(settings: VocSegmentation, root: Path, out: Path) -> list[str]:
     folder = locate(settings, root)
     training = _training(settings, folder).classes if settings.train else {}
-    _labelled(settings, folder).write(out, settings.split, settings.skip_unreadable, training)
+    return _labelled(settings, folder).write(
+        out, settings.split, settings.skip_unreadable, training
+    )
 
 
 def annotated(settings: VocSegmentation, root: Path) -> Annotated:

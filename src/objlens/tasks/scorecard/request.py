@@ -127,7 +127,11 @@ def usual_scores(data: Collection[Any]) -> list[str]:
 
 
 def data_entries(
-    catalogue: Catalogue, data: Sequence[Typed], questions: Sequence[Typed], **shared: Any
+    catalogue: Catalogue,
+    data: Sequence[Typed],
+    questions: Sequence[Typed],
+    upright: bool | None = None,
+    **shared: Any,
 ) -> dict[str, dict[str, Any] | None]:
     """Each data set's name, and its entry unless `params.yaml` has it. `shared` goes into each."""
     found: dict[str, dict[str, Any] | None] = {}
@@ -149,7 +153,11 @@ def data_entries(
         )
         if entry.get("path", str(path)) == str(path):
             entry["path"] = given
+        if upright is not None and entry["kind"] in ("own_boxes", "own_masks"):
+            entry["upright"] = upright
         found[name] = entry | {k: v for k, v in shared.items() if v}
+    if upright is not None and not any("upright" in (entry or ()) for entry in found.values()):
+        raise InputError("--upright and --no-upright need the path of your own boxes or masks.")
     return found
 
 

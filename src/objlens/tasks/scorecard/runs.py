@@ -15,7 +15,7 @@ from objlens.config.trained import Trained
 from objlens.engine.artifact import Artifact
 from objlens.engine.item import Measurement, NotInStudyError
 from objlens.tasks.scorecard.checkpoints import checkpoint_files
-from objlens.tasks.shared import datasets, representations, weights
+from objlens.tasks.shared import datasets, misread, representations, weights
 
 STEP = "quick_scores"
 RANDOM = "untrained"
@@ -145,6 +145,7 @@ class Runs:
         arguments = {**self.data, "precision": self.study.precision, **arguments}
         # Each score has its own version, so that a correction of one leaves the others stored.
         modules += tuple(f"objlens.scores.{each}" for each in arguments["settings"].scores)
+        modules += misread.of_masks(arguments["images"], arguments["settings"])
         labels = {
             "task": "scorecard",
             "dataset": datasets.shown(self.study, self.dataset),

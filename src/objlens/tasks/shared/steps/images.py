@@ -19,5 +19,6 @@ def run(out: Path, settings: Dataset, root: Path | None, **extras: Path) -> list
     """
     if root is not None:
         require(root)
-    import_module(reader_module(settings.kind)).write(settings, root, out, **extras)
+    if said := import_module(reader_module(settings.kind)).write(settings, root, out, **extras):
+        return said
     return left_out(ImageSet(out).skipped()) if getattr(settings, "skip_unreadable", False) else []
