@@ -1,15 +1,21 @@
 """DAVIS's J and F, label propagation, and `tracking` on videos of moving rectangles."""
 
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 import timm
 import torch
+import transformers
 from PIL import Image
 from scipy.ndimage import binary_dilation, gaussian_filter
 from torch.nn.functional import normalize
+from typer.testing import CliRunner
 
 import objlens
 from objlens.backbones.maps import TokenMaps, borrowed
+from objlens.cli.main import app
 from objlens.config.errors import InputError
 from objlens.metrics.tracking import contour_accuracy, region_similarity
 from objlens.scores.propagation import Propagation, winners
@@ -92,6 +98,21 @@ def test_a_vit_for_one_size_takes_a_frame_and_is_left_as_it_was():
             fixed(pixels)
 
 
+@pytest.mark.parametrize("kind", ["Dinov2", "ViT", "ViTMAE", "SiglipVision", "CLIPVision"])
+def test_a_frames_tokens_lie_where_its_pixels_do(kind):
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1}
+    config = getattr(transformers, f"{kind}Config")(
+        image_size=32, patch_size=8, num_hidden_layers=2, **sizes
+    )
+    torch.manual_seed(0)
+    module, pixels = getattr(transformers, f"{kind}Model")(config), torch.zeros(2, 3, 27, 44)
+    pixels[1, :, 8:16, 24:32] = 1
+    with borrowed(module):
+        plain, marked = TokenMaps(module)(pixels)[1]
+    change = (marked - plain).norm(dim=0)
+    assert (change.shape, divmod(int(change.argmax()), 5)) == ((3, 5), (1, 3))
+
+
 def videos(folder, frames=5):
     """In `one`, an object stands still. In `three`, each moves by half its width a frame."""
     for name, objects, speed in (("one", 1, 0), ("three", 3, 8)):
@@ -135,3 +156,22 @@ def test_a_mask_of_another_size_or_without_objects_is_refused(tmp_path):
     Image.new("L", (128, 120)).save(data / "Annotations/one/0.png")
     with pytest.raises(InputError, match="marks 0 objects"):
         objlens.evaluate("tiles", data)
+
+
+@pytest.mark.workflow
+def test_compare_tracks_by_layer_and_by_checkpoint(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for file in sorted(videos(Path("clips"), frames=3).glob("JPEGImages/*/*")):
+        noise = np.random.default_rng(int(file.stem)).integers(200, size=(120, 128, 3))
+        Image.fromarray(np.uint8(np.array(Image.open(file)) // 5 + noise)).save(file)
+    for epoch in (2, 10):
+        torch.manual_seed(epoch)
+        module = timm.create_model("test_vit")
+        torch.save(module.state_dict(), f"epoch{epoch}.pth")
+    command = ["compare", "epoch*.pth", "--data=clips", "--layers=0"]
+    assert "(first mask)" in CliRunner().invoke(app, command, catch_exceptions=False).stdout
+    live = objlens.evaluate(module, "clips", layers=0)
+    layers, run = (pd.read_csv(f"results/compare/by_{x}.csv") for x in ("layer", "checkpoint"))
+    assert [*layers["J&F"]] == pytest.approx([live["j_and_f/layer0"], live["j_and_f"]], abs=0.05)
+    assert run["J&F"][1] == layers["J&F"][1] != run["J&F"][0]
+    assert layers["J&F"].is_unique
