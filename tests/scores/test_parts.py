@@ -29,7 +29,7 @@ def test_clusters_are_scikit_learns():
     tokens = normalize(
         torch.eye(5, 16)[torch.randint(5, (2, 64))] + 0.05 * torch.randn(2, 64, 16), dim=-1
     )
-    for one, found in zip(tokens, clusters(tokens @ tokens.mT, 5), strict=True):
+    for one, found in zip(tokens, clusters(tokens, 5), strict=True):
         plain = KMeans(5, n_init=3, random_state=0).fit(one)
         assert adjusted_rand_score(plain.labels_, found.argmax(0).flatten()) == 1
         np.testing.assert_allclose((1 - found.amax(0)).sum(), plain.inertia_, rtol=1e-3)

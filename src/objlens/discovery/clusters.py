@@ -31,8 +31,22 @@ def k_means(gram: Tensor, clusters: int, restarts: int, seed: int) -> Tensor:
     return _members(near)
 
 
+class Factored:
+    """The Gram matrix of (batch, points, width) vectors, never formed, as narrow ones need none."""
+
+    def __init__(self, vectors: Tensor) -> None:
+        self.vectors, self.dtype = vectors, vectors.dtype
+
+    def __getitem__(self, rows: tuple[Tensor, Tensor]) -> Tensor:
+        chosen = self.vectors[rows]
+        return (chosen.flatten(1, -2) @ self.vectors.mT).unflatten(1, chosen.shape[1:-1])
+
+    def __rmatmul__(self, weights: Tensor) -> Tensor:
+        return weights @ self.vectors @ self.vectors.mT
+
+
 def lloyd(
-    gram: Tensor, norms: Tensor, starts: Tensor, rounds: int, lost: float | None = None
+    gram: Tensor | Factored, norms: Tensor, starts: Tensor, rounds: int, lost: float | None = None
 ) -> Tensor:
     """(batch, clusters, points): a point's squared norm, less its squared distance from a centre.
 
@@ -43,7 +57,7 @@ def lloyd(
         starts: (batch, restarts, clusters) points.
         lost: What a centre gives once it has lost all its points. By default it stays where it was.
     """
-    image = torch.arange(len(gram), device=gram.device)
+    image = torch.arange(len(norms), device=norms.device)
     near = 2 * gram[image[:, None, None], starts] - norms[image[:, None, None], starts][..., None]
     before = None
     for _ in range(rounds):
@@ -56,15 +70,17 @@ def lloyd(
     return near[image, near.amax(2).sum(-1).argmax(1)]
 
 
-def starting_points(gram: Tensor, norms: Tensor, clusters: int, restarts: int, seed: int) -> Tensor:
+def starting_points(
+    gram: Tensor | Factored, norms: Tensor, clusters: int, restarts: int, seed: int
+) -> Tensor:
     """k-means++: (batch, restarts, clusters) points. Every set uses the same random draws."""
     batch, points = norms.shape
-    image = torch.arange(batch, device=gram.device)[:, None]
+    image = torch.arange(batch, device=norms.device)[:, None]
     kind = np.float64 if gram.dtype == torch.float64 else np.float32
     draws = np.random.default_rng(seed).random((clusters, restarts, 1), kind)
-    odds = gram.new_ones(batch, restarts, points)
+    odds = norms.new_ones(batch, restarts, points)
     starts: list[Tensor] = []
-    for draw in torch.from_numpy(draws).to(gram.device):
+    for draw in torch.from_numpy(draws).to(norms.device):
         total = odds.cumsum(-1)
         start = (total <= draw * total[..., -1:]).sum(-1).clamp(max=points - 1)
         near = 2 * gram[image, start] - norms[image, start][..., None]
@@ -93,12 +109,12 @@ def _members(near: Tensor) -> Tensor:
     return near.max(-2, keepdim=True).indices == names
 
 
-def _centres(members: Tensor, like: Tensor) -> Tensor:
+def _centres(members: Tensor, like: Tensor | Factored) -> Tensor:
     weights = members.to(like.dtype)
     return weights / weights.sum(-1, keepdim=True).clamp(min=1)
 
 
-def _nearness(gram: Tensor, centres: Tensor) -> Tensor:
+def _nearness(gram: Tensor | Factored, centres: Tensor) -> Tensor:
     """(batch, ..., clusters, points), as `lloyd` gives it."""
     # One product for all restarts: broadcasting would copy the Gram matrix for each.
     products = (centres.flatten(1, -2) @ gram).view_as(centres)

@@ -11,7 +11,7 @@ left out. Because of the means, an image's value depends a little on the other i
 fall on fewer than `REFERENCE_IMAGES`: DINOv2-S loses about 2 points on sets of 8, and 5 on 4.
 """
 
-from functools import cached_property
+from functools import cache, cached_property
 
 import torch
 from torch import Tensor
@@ -23,7 +23,7 @@ from objlens.metrics.paired import Tally
 from objlens.scores import scorer
 from objlens.scores.batch import Batch
 from objlens.scores.models import Fixed, Seen
-from objlens.scores.places import likeness, no_finer, samples, shares
+from objlens.scores.places import directions, no_finer, samples, shares
 
 # The first images give those means. They wait until the means are known, and are then scored too.
 AT_ONCE = 4
@@ -68,18 +68,26 @@ class Scorer(scorer.Scorer):
         """Each place's mean token, and each pair's mean likeness."""
         first = torch.from_numpy(self.setup.shelf("maps")[: self._reference]).to(self.setup.device)
         tokens = first.mean(0)
-        total = sum(self._alike(each, tokens).sum(0) for each in first.split(AT_ONCE))
-        return tokens, torch.as_tensor(total) / len(first)
+        every = (each for part in first.split(AT_ONCE) for each in self._directions(part, tokens))
+        return tokens, torch.as_tensor(sum(_angles(each, each) for each in every)) / len(first)
 
     def _score(self, *parts: Tensor) -> None:
         maps, objects, classes = (each.to(self.setup.device) for each in parts)
-        alike = self._alike(maps, self._usual[0]).sub_(self._usual[1])
-        self.setup.shelf("values").add(binding(alike, objects, classes).cpu().numpy())
+        values = []
+        for tokens, *labels in zip(
+            self._directions(maps, self._usual[0]), objects, classes, strict=True
+        ):
+            on = labels[0] > 0
+            values.append(binding(_angles(tokens[on], tokens).sub_(self._usual[1][on]), *labels))
+        self.setup.shelf("values").add(torch.stack(values).cpu().numpy())
 
-    def _alike(self, maps: Tensor, usual: Tensor) -> Tensor:
-        """Angles, from -1 to 1. Cosines crowd near 1, where a mean's noise would reorder them."""
-        cosines = likeness(maps, self.setup.settings.grid, usual)
-        return cosines.clamp_(-1, 1).asin_().mul_(2 / torch.pi)
+    def _directions(self, maps: Tensor, usual: Tensor) -> Tensor:
+        return directions(maps, self.setup.settings.grid, usual)
+
+
+def _angles(some: Tensor, others: Tensor) -> Tensor:
+    """From -1 to 1. Cosines crowd near 1, where a mean's noise would reorder them."""
+    return (some @ others.T).clamp_(-1, 1).asin_().mul_(2 / torch.pi)
 
 
 def pure(points: Tensor) -> Tensor:
@@ -89,45 +97,42 @@ def pure(points: Tensor) -> Tensor:
 
 
 def binding(alike: Tensor, objects: Tensor, classes: Tensor) -> Tensor:
-    """(batch, 2) percentages: `binding`, and then `binding_in_class`.
-
-    An image that has no two pairs to compare gets NaN.
+    """One image's percentages, `binding` and `binding_in_class`. NaN if no two pairs compare.
 
     Args:
-        alike: (batch, places, places), from -2 to 2.
-        objects, classes: (batch, places) labels. 0 is the background, and a negative is ignored.
+        alike: (places on objects, places), from -2 to 2.
+        objects, classes: (places,) labels. 0 is the background, and a negative is ignored.
     """
-    images, places = objects.shape
+    on = objects > 0
+    offset = _offsets(len(objects), objects.device)[on]
+    cells = (alike + 2).mul_(LEVELS / 4 - 1).round_().clamp_(0, LEVELS - 1).int().add_(offset)
+    same = objects == objects[on, None]
+    leaving = ~same & (objects >= 0)
+    to_peer = leaving & (on & (classes > 0)) & (classes == classes[on, None])
+    has_peer = to_peer.any(1)
+    in_class = _wins(cells[has_peer], same[has_peer], to_peer[has_peer])
+    return 100 * torch.stack([_wins(cells, same, leaving), in_class]).float()
+
+
+@cache
+def _offsets(places: int, device: torch.device) -> Tensor:
+    """(places, places) for each pair, the first cell of those that lie as far across and down."""
     side = round(places**0.5)
-    place = torch.arange(places, device=objects.device)
-    # From here on a row is one place on an object, and its columns are its image's places.
-    image, first = (objects > 0).nonzero(as_tuple=True)
-    down, across = (first[:, None] // side - place // side), (first[:, None] % side - place % side)
-    offset = down.abs() * side + across.abs()
-    level = ((alike[image, first] + 2) * (LEVELS / 4 - 1)).round().long().clamp(0, LEVELS - 1)
-    cells = (image[:, None] * places + offset) * LEVELS + level
-
-    def count(pairs: Tensor) -> Tensor:
-        counts = torch.bincount(cells[pairs], minlength=images * places * LEVELS)
-        return counts.view(images, places, LEVELS).float()
-
-    others, kinds = objects[image], classes[image]
-    same = others == objects[image, first, None]
-    within, leaving = same & (offset > 0), ~same & (others >= 0)
-    to_peer = leaving & (others > 0) & (kinds > 0) & (kinds == classes[image, first, None])
-    overall = _wins(count(within), count(leaving))
-    in_class = _wins(count(within & to_peer.any(1, keepdim=True)), count(to_peer))
-    return 100 * torch.stack([overall, in_class], dim=1)
+    place = torch.arange(places, device=device, dtype=torch.int32)
+    down, across = (place[:, None] // side - place // side), (place[:, None] % side - place % side)
+    return (down.abs() * side + across.abs()) * LEVELS
 
 
-def _wins(within: Tensor, leaving: Tensor) -> Tensor:
+def _wins(cells: Tensor, within: Tensor, leaving: Tensor) -> Tensor:
     """How often a pair within an object is more alike than a leaving pair at the same offset.
 
-    A tie is half a win.
-
-    Args:
-        within, leaving: (batch, offsets, levels) counts of pairs.
+    A tie is half a win. A cell is an offset and a level.
     """
-    rivals = leaving.sum(-1)
-    beaten = (within * (leaving.cumsum(-1) - leaving / 2)).sum(-1) / rivals.clamp(min=1)
-    return beaten.sum(-1) / (within.sum(-1) * (rivals > 0)).sum(-1)
+    if not len(cells):
+        return torch.tensor(torch.nan, dtype=torch.float64, device=cells.device)
+    counts = torch.bincount((cells * leaving).view(-1), minlength=cells.shape[1] * LEVELS)
+    counts[0] = 0  # every other pair has landed here, at the offset of a place from itself
+    upto, own = counts.view(-1, LEVELS).cumsum(1), cells.masked_select(within)
+    rivals = upto[:, -1].index_select(0, own // LEVELS)
+    beaten = upto.view(-1).index_select(0, own) - counts.index_select(0, own) / 2
+    return (beaten / rivals.clamp(min=1)).sum(dtype=torch.float64) / rivals.count_nonzero()

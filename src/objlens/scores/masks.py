@@ -7,45 +7,63 @@ it is meant to measure a model, not to find objects as well as possible.
 import math
 
 import numpy as np
+import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from objlens.backbones.maps import Slots
 from objlens.config.scores import METRICS
 from objlens.datasets.masks.truth import MASK_SIZE
-from objlens.discovery.clusters import lloyd, starting_points
+from objlens.discovery.clusters import Factored, lloyd, starting_points
 from objlens.metrics.paired import Tally
 from objlens.metrics.segmentation import mask_scores
 from objlens.representations.segments import segments
 from objlens.scores import scorer
 from objlens.scores.batch import Batch
 from objlens.scores.models import Fixed, Seen
-from objlens.scores.places import likeness, no_finer, shares
+from objlens.scores.places import directions, no_finer, shares
 
 RESTARTS, ROUNDS = 3, 15
 FAR = -4.0  # below the nearness of any two vectors of at most unit length
 
+# At the size of the true masks, and on the grid.
+Labels = tuple[NDArray[np.uint16], NDArray[np.uint16]]
+
 
 class Scorer(scorer.Scorer):
+    # A baseline may give every image the same: that, and its labels.
+    _constant: tuple[Tensor, Labels] | None = None
+
     def add(self, seen: Seen, batch: Batch) -> None:
+        given = seen.masks if isinstance(seen, Fixed | Slots) else seen
+        if given.stride(0):
+            fine, coarse = self._labels(given, seen)
+        else:
+            if not (self._constant and torch.equal(self._constant[0], given[0])):
+                self._constant = given[0], self._labels(given[:1], seen)
+            fine, coarse = (each.repeat(len(given), 0) for each in self._constant[1])
+        found = zip(fine, batch.masks, strict=True)
+        scores = (mask_scores(true.objects, labels, true.classes) for labels, true in found)
+        self.setup.shelf("values").add([[each[m] for m in METRICS["masks"]] for each in scores])
+        self.setup.shelf("segments").add(coarse.astype(np.uint8))
+
+    def _labels(self, given: Tensor, seen: Seen) -> Labels:
         setup, grid = self.setup, self.setup.settings.grid
         if isinstance(seen, Fixed | Slots):
-            soft = shares(seen.masks)
+            soft = shares(given)
         else:
             count = setup.settings.segments or setup.data.segments
-            soft = clusters(likeness(no_finer(seen, grid), grid), count)
-        found = zip(segments(soft, (MASK_SIZE, MASK_SIZE)), batch.masks, strict=True)
-        scores = (mask_scores(true.objects, labels, true.classes) for labels, true in found)
-        setup.shelf("values").add([[each[m] for m in METRICS["masks"]] for each in scores])
-        setup.shelf("segments").add(segments(soft, (grid, grid)).astype(np.uint8))
+            soft = clusters(directions(no_finer(given, grid), grid), count)
+        return segments(soft, (MASK_SIZE, MASK_SIZE)), segments(soft, (grid, grid))
 
     def tallies(self) -> dict[str, Tally]:
         columns = self.setup.shelf("values")[:].T
         return dict(zip(METRICS["masks"], map(Tally.of, columns), strict=True))
 
 
-def clusters(cosines: Tensor, count: int) -> Tensor:
-    """Soft masks (batch, count, grid, grid) by k-means, from (batch, places, places) cosines."""
-    ones = cosines.new_ones(cosines.shape[:2])
+def clusters(tokens: Tensor, count: int) -> Tensor:
+    """Soft masks (batch, count, grid, grid) by k-means, of (batch, places, width) unit vectors."""
+    ones, cosines = tokens.new_ones(tokens.shape[:2]), Factored(tokens)
     starts = starting_points(cosines, ones, count, RESTARTS, seed=0)
     near = lloyd(cosines, ones, starts, ROUNDS, FAR)
     return near.unflatten(-1, (math.isqrt(near.shape[-1]), -1))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import interpolate, normalize
+from torch.nn.functional import interpolate
 
 from objlens.backbones.maps import Slots
 from objlens.datasets.masks.truth import IGNORED, Labels, resized
@@ -39,16 +39,19 @@ def token_map(seen: Tensor | Slots, grid: int) -> Tensor:
     return (seen.vectors.mT @ masks.flatten(2)).unflatten(2, masks.shape[2:])
 
 
-def likeness(maps: Tensor, grid: int, usual: Tensor | float = 0) -> Tensor:
-    """(batch, places, places) cosines of tokens, less `usual` and then less their image's mean.
+def directions(maps: Tensor, grid: int, usual: Tensor | float = 0) -> Tensor:
+    """(batch, places, any width) unit vectors: tokens, less `usual` and less their image's mean.
 
-    A token of which nothing is left has a cosine of 0 with every other.
+    Only their cosines have a meaning. A token of which nothing is left stays zero.
     """
-    tokens = on_grid(maps - usual, grid).flatten(2).mT
+    floor = ROUNDING * maps.square().sum(1).sqrt().mean((1, 2))[:, None, None]
+    maps = maps - usual
+    if 2 * maps[0, 0].numel() <= maps.shape[1]:  # a few wide tokens span a narrow space
+        maps = torch.linalg.qr(maps.flatten(2), mode="r").R.unflatten(2, maps.shape[2:])
+    tokens = on_grid(maps.contiguous(memory_format=torch.channels_last), grid).flatten(2).mT
     tokens = tokens - tokens.mean(1, keepdim=True)
-    floor = ROUNDING * maps.norm(dim=1).mean((1, 2))[:, None, None]
-    tokens = normalize(tokens * (tokens.norm(dim=-1, keepdim=True) > floor), dim=-1, eps=1e-30)
-    return tokens @ tokens.mT
+    lengths = tokens.norm(dim=-1, keepdim=True)
+    return tokens.mul_((lengths > floor) / lengths.clamp(min=1e-30))
 
 
 def samples(labels: Sequence[Labels], vague: Sequence[np.ndarray], grid: int) -> Tensor:
