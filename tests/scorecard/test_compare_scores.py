@@ -19,9 +19,11 @@ import objlens
 from objlens.cli.main import app
 from objlens.config.errors import InputError
 from objlens.config.load import load_settings
+from objlens.datasets.masks.annotated import Annotated
 from objlens.engine.job import __main__ as runner
 from objlens.engine.targets import Plan
 from objlens.engine.versions import DRAWN
+from objlens.tasks.scorecard import running
 from objlens.tasks.scorecard.checkpoints import checkpoint_files
 from objlens.tasks.scorecard.compare import Comparison
 
@@ -129,6 +131,17 @@ def test_two_models_then_a_third_at_its_own_cost(jobs):
     plan, files = Plan(), [file.as_posix() for file in Path("results/compare").iterdir()]
     assert len(files) > 20 and all(map(plan.is_current, files))
     assert plan.settings.comparisons == ("compare",) and Path("params.yaml").read_bytes() == before
+
+
+def test_each_photograph_is_decoded_once_for_all_models(monkeypatch):
+    decoded, decode = [], Annotated._decode
+    monkeypatch.setattr(
+        Annotated, "_decode", lambda *given: decoded.append(given[1:3]) or decode(*given)
+    )
+    monkeypatch.setattr(running, "publish", lambda *_: None)
+    names = photographs(3)
+    compare("sharp", "blind", "--data=coco.json", "--scores=masks")
+    assert sorted(decoded) == [(name, 224) for name in names]
 
 
 def test_any_folder_will_do_and_keeps_its_own_files():

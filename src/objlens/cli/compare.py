@@ -143,8 +143,7 @@ def compare(
         print(f"snakemake {running.page(name)}")
         return
     try:
-        for line in running.run(plan, name, content):
-            print(line, flush=True)
+        running.run(plan, name, content)
     except KeyboardInterrupt:
         print("\nStopped. The same command goes on from here.", file=sys.stderr)
         raise typer.Exit(130) from None

@@ -62,7 +62,7 @@ def checked(seen: Seen, model: Model) -> Seen:
         return seen
     given = [seen.vectors, seen.masks] if isinstance(seen, Slots) else [seen]
     parts = [each.to(model.device, torch.float32) for each in given]
-    if not all(each.isfinite().all() for each in parts):
+    if not all(each.sum().isfinite() for each in parts):
         raise InputError(f"{model.name} gave values that are NaN or infinite. Check its weights.")
     return Slots(*parts) if isinstance(seen, Slots) else parts[0]
 
@@ -168,8 +168,11 @@ def _colour(batch: Batch, device: torch.device) -> Seen:
 
 def _waves(values: Tensor) -> Tensor:
     """Sines and cosines of channels from 0 to 1, so that a cosine is high where values are near."""
-    angles = torch.cat([torch.pi * turns * values for turns in (0.5, 1, 2)], dim=1)
-    return torch.cat([angles.sin(), angles.cos()], dim=1)
+    turns = values.new_tensor([0.5, 1, 2]).view(-1, 1, 1, 1)
+    waves = (torch.pi * turns * values[:, None, None]).repeat(1, 2, 1, 1, 1, 1)
+    waves[:, 0].sin_()
+    waves[:, 1].cos_()
+    return waves.flatten(1, 3)
 
 
 def whole_patches(size: int, patch: int | None) -> int:

@@ -1,8 +1,12 @@
 """Photographs with what is known of their objects, and the square view of one that is scored."""
 
 import hashlib
+import pickle
+import threading
+import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +20,6 @@ from objlens.datasets.masks.source import Source
 from objlens.datasets.masks.truth import TrueMasks, square
 from objlens.datasets.masks.video import Video
 from objlens.datasets.sample import sample
-from objlens.store.atomic import atomic
 
 EVERY_SCORE = tuple(each for each in METRICS if each != "tracking")
 WITHOUT_CLASSES: tuple[Score, ...] = ("binding", "masks", "corloc")
@@ -83,18 +86,17 @@ class Annotated:
         if self.cache is None:
             return self._decode(name, side, settings)
         key = repr((name, side, settings.crop, settings.protocol)).encode()
-        file = self.cache / f"{hashlib.sha256(key).hexdigest()}.npz"
-        if file.exists():
-            with np.load(file) as kept:
-                parts = (kept.get(part) for part in ("objects", "classes", "vague"))
-                masks = TrueMasks(*parts) if "objects" in kept else None
-                return Example(name, kept["pixels"], masks, kept["boxes"], kept["frame"])
+        file = self.cache / hashlib.sha256(key).hexdigest()
+        if file.exists():  # this process wrote it, in a folder of its own
+            kept, masks = pickle.loads(file.read_bytes())
+            return replace(kept, masks=pickle.loads(zlib.decompress(masks)))
         made = self._decode(name, side, settings)
-        known = {k: v for k, v in vars(made.masks).items() if v is not None} if made.masks else {}
-        with atomic(file) as partial:
-            np.savez_compressed(
-                partial, pixels=made.pixels, boxes=made.boxes, frame=made.frame, **known
-            )
+        # Pixels barely shrink, and compressing them takes as long as decoding them again.
+        masks = zlib.compress(pickle.dumps(made.masks), 1)
+        partial = file.with_suffix(f".{threading.get_ident()}")
+        with suppress(OSError):  # on a full disk, it is decoded again
+            partial.write_bytes(pickle.dumps((replace(made, masks=None), masks)))
+            partial.replace(file)
         return made
 
     def _decode(self, name: str, side: int, settings: Quick) -> Example:

@@ -1,9 +1,13 @@
 """Every kind of data set that has boxes or masks, as the quick scores read it."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
 from scipy.ndimage import find_objects
@@ -36,6 +40,8 @@ from objlens.datasets.readers import reader_module
 from objlens.datasets.records import Record
 from objlens.datasets.sample import sample
 from objlens.datasets.sceneset import SceneSet
+
+_SHARED: ContextVar[tuple[str, dict[tuple, Annotated]] | None] = ContextVar("shared", default=None)
 
 
 def own_entry(path: Path) -> dict[str, str]:
@@ -94,6 +100,26 @@ def annotated(settings: Dataset, root: Path | None, images: Path | None = None) 
         root: The folder that the kind's `locate` gives. None for scenes.
         images: The stored data set. Scenes lie in it; of photographs, it says which ones count.
     """
+    if (shared := _SHARED.get()) is None:
+        return _annotated(settings, root, images)
+    folder, opened = shared
+    if (key := (settings, root, images)) not in opened:
+        opened[key] = replace(_annotated(*key), cache=Path(mkdtemp(dir=folder)))
+    return opened[key]
+
+
+@contextmanager
+def decoding_once() -> Iterator[None]:
+    """For jobs that run in one process: they read a data set's labels, and each image, once."""
+    with TemporaryDirectory(prefix="objlens-") as folder:
+        token = _SHARED.set((folder, {}))
+        try:
+            yield
+        finally:
+            _SHARED.reset(token)
+
+
+def _annotated(settings: Dataset, root: Path | None, images: Path | None) -> Annotated:
     if not possible_scores(settings):
         raise InputError(f"Data of the kind {settings.kind} has no boxes or masks to score.")
     if root is None:

@@ -1,9 +1,9 @@
 """Save and run the comparison that `objlens compare` was asked for, in this process."""
 
 import sys
-from collections.abc import Iterator
 
 from objlens.config.load import comparison_file, saved_comparisons
+from objlens.datasets.masks.sources import decoding_once
 from objlens.engine import copies
 from objlens.engine.artifact import lineage
 from objlens.engine.job import here
@@ -33,11 +33,12 @@ def begin(name: str, content: bytes) -> Plan:
     return plan
 
 
-def run(plan: Plan, name: str, content: bytes) -> Iterator[str]:
-    """The lines to print: the answer as soon as it is known, and then where its files are."""
+@decoding_once()
+def run(plan: Plan, name: str, content: bytes) -> None:
+    """Print the answer as soon as it is known, and then where its files are."""
     here.measure(plan, target := page(name))
     draw([plan.target(target).arguments["verdicts"]])
-    yield from findings(plan.target(target))
+    print(*findings(plan.target(target)), sep="\n", flush=True)
     with locks.in_turn("comparisons"):
         if saved_comparisons().get(name) != content:
             print(
@@ -48,5 +49,5 @@ def run(plan: Plan, name: str, content: bytes) -> Iterator[str]:
             return
         publish(plan, target)
         copies.refresh(Plan())
-    yield f"The table for LaTeX: results/{name}/scorecard_paper.tex"
-    yield from report_lines(target, plan.target(target))
+    print(f"The table for LaTeX: results/{name}/scorecard_paper.tex")
+    print(*report_lines(target, plan.target(target)), sep="\n")
