@@ -56,7 +56,8 @@ def _labels(model: Model, video: Video) -> Iterator[tuple[int, dict[int, Labels]
     shape = video.first.shape
     if max(shape) > MOST_ASPECT * min(shape):
         raise InputError(f"{video.frames[0]} is over {MOST_ASPECT} times as long as wide. Crop it.")
-    first, size = np.searchsorted([0, *video.objects], video.first), frame_size(*shape)
+    first = np.searchsorted([0, *video.objects], video.first).astype(np.int32)
+    size = frame_size(*shape)
 
     def read(name: str) -> Example:
         pixels = torch.from_numpy(video.frame(int(name))).permute(2, 0, 1)[None]
