@@ -239,7 +239,8 @@ IMAGENET = {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}
 def test_shapes_settle_the_architecture(name, arguments, expected, few_architectures):
     torch.save({"model": shapes_of(name, **arguments)}, "last.pth")
     settled = {"source": "last.pth", "architecture": f"timm:{name}"} | expected
-    assert checkpoint_entry("last.pth") == settled
+    found = checkpoint_entry("last.pth")
+    assert found.pop("assumed").startswith("a mean of") and found == settled
 
 
 @pytest.mark.parametrize(

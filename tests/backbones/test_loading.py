@@ -91,7 +91,7 @@ def test_normalisation_travels_with_the_weights(tmp_path, caplog):
     save("hf-dino", tmp_path)
     with caplog.at_level(logging.WARNING):
         load(tmp_path)
-    assert "using ImageNet's" in caplog.text
+    assert "assumes a mean of (0.485" in caplog.text
     stated = {"image_mean": [0.5] * 3, "image_std": [0.25] * 3}
     (tmp_path / "preprocessor_config.json").write_text(json.dumps(stated), encoding="utf-8-sig")
     assert load(tmp_path).normalise(torch.ones(3, 1, 1)).flatten().tolist() == [2, 2, 2]

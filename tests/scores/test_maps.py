@@ -6,7 +6,8 @@ import torch
 import torchvision
 import transformers
 
-from objlens.backbones.maps import TokenMaps, borrowed
+from objlens.backbones.libraries import borrowed
+from objlens.backbones.maps import TokenMaps
 from objlens.config.backbones import Backbone
 from objlens.config.errors import InputError
 from objlens.representations.encoder import LastFeatures

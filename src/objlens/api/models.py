@@ -3,27 +3,30 @@ has one, or else of the one that objlens ships."""
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from PIL import Image
 
 from objlens.api.pictures import Picture, upright
+from objlens.backbones.build import build
 from objlens.backbones.device import default_device
+from objlens.backbones.maps import TokenMaps
+from objlens.backbones.normalisation import expected, tell
 from objlens.backbones.patches import live_patches
 from objlens.backbones.vit import ViT
-from objlens.config.backbones import Backbone
+from objlens.config.backbones import FACTORY, Backbone, normalisation, normalised
 from objlens.config.errors import InputError
 from objlens.config.load import default_params, load_settings
 from objlens.config.methods import BackboneMethod
-from objlens.config.models import EncoderModel
 from objlens.config.named import method_settings, named_backbone, named_method, untested
 from objlens.discovery.location import Objects
+from objlens.representations.encoder import LastFeatures, prepared
 from objlens.representations.extraction import BATCH_SIZE
-from objlens.representations.representation import Representation, load_representation
 from objlens.tasks.discovery.photographs import find_objects
 
 
@@ -51,21 +54,24 @@ def discover(
     *,
     method: str = "objlens-2",
     backbone: str | os.PathLike[str] | torch.nn.Module | None = None,
+    mean: Sequence[float] | None = None,
+    std: Sequence[float] | None = None,
 ) -> list[Found]:
     """Find the main objects in each image, without training, as `objlens discover` does.
 
-    `backbone` is what `load_backbone` takes, or a module, which is left as it was.
+    `backbone`, `mean` and `std` are what `load_backbone` takes.
     """
     catalogue = load_settings(default_params()).catalogue
     model: Backbone | ViT | None
     if isinstance(backbone, torch.nn.Module):
         settings, model, doubts = method_settings(method, catalogue), None, []
         if isinstance(settings, BackboneMethod):
-            model = live_patches(backbone, settings.evidence)
+            model = live_patches(backbone, settings.evidence, normalisation(mean, std))
             doubts = [untested(method, settings, model.name)]
     else:
         name = None if backbone is None else os.fspath(backbone)
         settings, model, doubts = named_method(method, name, catalogue)
+        model = model and normalised(model, mean, std)
     for warning in doubts:
         warnings.warn(warning, stacklevel=2)
     located = find_objects(enumerate(upright(images)), settings, model)
@@ -76,29 +82,55 @@ def discover(
 class ImageEncoder:
     """A frozen model, as `load_backbone` returns it."""
 
-    def __init__(self, representation: Representation) -> None:
-        self._representation = representation
+    def __init__(self, encode: Callable[[list[Image.Image]], torch.Tensor]) -> None:
+        self._encode = encode
 
     def __call__(self, images: Picture | Iterable[Picture]) -> torch.Tensor:
         """(images, tokens, width) on the CPU: its last patch tokens or feature map, row by row."""
-        model, pictures, parts = self._representation, upright(images), []
+        pictures, parts = upright(images), []
         while batch := list(islice(pictures, BATCH_SIZE)):
-            parts.append(model.encode(model.prepare(batch)).tokens.cpu())
+            parts.append(self._encode(batch).cpu())
         if not parts:
             raise InputError("No image was given.")
         return torch.cat(parts)
 
 
-def load_backbone(name: str | os.PathLike[str], *, image_size: int = 224) -> ImageEncoder:
+def load_backbone(
+    name: str | os.PathLike[str] | torch.nn.Module,
+    *,
+    image_size: int = 224,
+    mean: Sequence[float] | None = None,
+    std: Sequence[float] | None = None,
+) -> ImageEncoder:
     """A name from `params.yaml`, `timm:NAME`, `hf:REPO`, a folder, a checkpoint or a factory.
 
-    It runs on any GPU. Images are resized to a square of `image_size`, without a crop.
+    It runs on any GPU. Or a module, which stays on its device and is left as it was. Images are
+    resized to a square of `image_size`, without a crop.
+
+    Args:
+        mean, std: For values from 0 to 1, in place of those that the model states.
     """
-    name, backbone = named_backbone(os.fspath(name), load_settings(default_params()).catalogue)
-    if backbone.weights == "random":
-        warnings.warn(f"{name} has random weights.", stacklevel=2)
-    model = EncoderModel(kind="encoder", backbone=name, image_size=image_size)
-    return ImageEncoder(load_representation(model, default_device(), backbone=backbone))
+    given = normalisation(mean, std)
+    if isinstance(name, torch.nn.Module):
+        module, name = name, type(name).__name__
+        found = expected(module, name, image_size, given)
+        tell(module, name, found)
+    else:
+        name, backbone = named_backbone(os.fspath(name), load_settings(default_params()).catalogue)
+        backbone = normalised(backbone, mean, std)
+        if backbone.weights == "random":
+            warnings.warn(f"{name} has random weights.", stacklevel=2)
+        if not backbone.builder.startswith(FACTORY):
+            model = LastFeatures(backbone, image_size, default_device())
+            return ImageEncoder(lambda batch: model.encode(model.prepare(batch)).tokens)
+        module, found = build(backbone, image_size)
+        module.to(default_device())
+    maps = TokenMaps(module, name)
+
+    def encode(batch: list[Image.Image]) -> torch.Tensor:
+        return maps.own_map(prepared(batch, maps.module, image_size, found)).flatten(2).mT.float()
+
+    return ImageEncoder(encode)
 
 
 def _found(objects: Objects) -> Found:

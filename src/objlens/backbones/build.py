@@ -1,7 +1,7 @@
 """Build an image model's module from a `Backbone`, with every weight accounted for."""
 
-import logging
 import pickle
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +12,17 @@ from torch import nn
 from objlens.backbones.checkpoint import load_checkpoint
 from objlens.backbones.factory import call_factory
 from objlens.backbones.families import ENCODERS
-from objlens.backbones.libraries import CLIP, IMAGENET, Normalisation, quiet_transformers
+from objlens.backbones.folders import unmerged
+from objlens.backbones.libraries import Normalisation, quiet_transformers
+from objlens.backbones.normalisation import Assumed, expected, of_folder, tell
 from objlens.backbones.recognise import settle
+from objlens.backbones.statement import ADAPTER, statement
 from objlens.backbones.weights import architecture, fetch, read_json, weights_file
-from objlens.config.backbones import FACTORY, Backbone
+from objlens.backbones.wrappers import unwrapped
+from objlens.config.backbones import FACTORY, IMAGENET, Backbone, normalisation
 from objlens.config.errors import InputError
 
+USUAL_SIZE = 224
 OTHER_MODELS = " For tokens alone, a model of the kind encoder takes any backbone."
 
 _LOAD_ERRORS = (
@@ -43,24 +48,42 @@ def build(
         size: The side of the images, for any kind of model. None asks for a ViT that takes all.
         seed: Of the weights that are not loaded.
     """
+    normalisation(backbone.mean, backbone.std)
     with torch.random.fork_rng(devices=[]):
-        backbone = settle(backbone)
+        backbone, said = settle(backbone), None
         if not backbone.architecture and (backbone.prefix is not None or backbone.unused):
             raise InputError(
                 f"{backbone.source} is no checkpoint file. Remove its `prefix` and `unused`."
             )
+        is_pretrained = backbone.weights == "pretrained"
+        if backbone.architecture and (
+            is_pretrained or Path(backbone.source).expanduser().is_file()
+        ):
+            said = statement(Path(backbone.source).expanduser())
+            more = said.arguments(backbone.architecture, backbone.arguments)
+            backbone = replace(backbone, arguments=backbone.arguments | more)
         torch.default_generator.manual_seed(seed)
         module, usual = _module(architecture(backbone), size)
-    if backbone.architecture and backbone.weights == "pretrained":
-        load_checkpoint(module, backbone)
-    return module, (backbone.mean, backbone.std) if backbone.mean and backbone.std else usual
+    if said and is_pretrained:
+        load_checkpoint(module, backbone, said)
+        # Without a tag, timm's name stands for no published weights that training began from.
+        is_untagged = backbone.builder.startswith("timm:") and "." not in backbone.builder
+        if usual and is_untagged and not (said.method and usual == IMAGENET):
+            usual = Assumed(*usual)
+    usual = (said and said.normalisation_for(backbone.builder)) or usual
+    given = (backbone.mean, backbone.std) if backbone.mean and backbone.std else None
+    if given and backbone.assumed:
+        given = Assumed(*given)
+    module = unwrapped(module)
+    found = expected(module, backbone.source, size or USUAL_SIZE, given, usual)
+    if is_pretrained:
+        tell(module, backbone.source, found, built=True)
+    return module, found
 
 
-def _module(backbone: Backbone, size: int | None) -> tuple[nn.Module, Normalisation]:
+def _module(backbone: Backbone, size: int | None) -> tuple[nn.Module, Normalisation | None]:
     if backbone.source.startswith(FACTORY):
-        module = call_factory(backbone.source, backbone.arguments).float().cpu()
-        stated = getattr(module, "pretrained_cfg", {})
-        return module, (stated["mean"], stated["std"]) if "mean" in stated else IMAGENET
+        return call_factory(backbone.source, backbone.arguments).float().cpu(), None
     folder = fetch(backbone)
     config = read_json(folder / "config.json") if folder else {}
     try:
@@ -138,6 +161,9 @@ def _transformers(
                 ignore_mismatched_sizes=True,  # so that they can be named below
                 **options,
             )
+            keys = sorted(report["unexpected_keys"])
+            if adapter := next(filter(ADAPTER.search, keys), None):
+                raise unmerged(backbone.source, adapter)
             faulty = {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
             # Tokens never pass through the pooler, which a classifier's checkpoint may lack.
             if absent := {key for key in faulty if not key.startswith("pooler.")}:
@@ -146,19 +172,4 @@ def _transformers(
                     f"weights or has them in another shape, such as {min(absent)}. Use weights "
                     "that match its config.json."
                 )
-    return model, stated_normalisation(folder, kind)
-
-
-def stated_normalisation(folder: Path, kind: str) -> Normalisation:
-    path = folder / "preprocessor_config.json"
-    stated = read_json(path) if path.is_file() else {}
-    if not stated.get("do_normalize", True):
-        return (0, 0, 0), (1, 1, 1)
-    if "image_mean" in stated and "image_std" in stated:
-        return stated["image_mean"], stated["image_std"]
-    if kind == "vit" or kind.startswith("siglip") or kind not in ENCODERS:
-        # The checkpoints of one type may disagree: DINO uses ImageNet's values, Google's use 0.5.
-        logging.getLogger(__name__).warning(
-            "objlens: warning: %s states no image_mean and image_std; using ImageNet's.", path
-        )
-    return CLIP if kind.startswith("clip") else IMAGENET
+    return model, of_folder(folder, kind)

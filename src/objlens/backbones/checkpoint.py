@@ -12,8 +12,10 @@ import torch
 from torch import Tensor, nn
 
 from objlens.backbones.conversion import TABLES, MisfitError, Weights, convert, table_side
+from objlens.backbones.folders import unmerged
 from objlens.backbones.libraries import library
 from objlens.backbones.saved import read_tensors
+from objlens.backbones.statement import ADAPTER, Statement
 from objlens.config.backbones import Backbone
 from objlens.config.errors import InputError
 
@@ -21,7 +23,10 @@ from objlens.config.errors import InputError
 TRAINING = (
     *("head.", "fc.", "classifier.", "dino_head.", "ibot_head.", "projector.", "predictor."),
     *("mask_token", "masked_embed", "decoder_", "decoder.", "pooler."),
+    *("projection_head", "prediction_head", "projection.", "prototypes", "heads.", "queue"),
 )
+# What training code calls the copy that follows the trained model, and is not trained itself.
+FOLLOWER = re.compile(r"teacher|momentum|target|encoder_k|key_enc|(?<![a-z])(ema|swa)(?![a-z])")
 # Batch norm's count of training steps, which old checkpoints lack.
 COUNTER = "num_batches_tracked"
 SHOWN = 6  # groups of dropped keys
@@ -48,16 +53,18 @@ class Part:
     side: int | None = None
 
 
-def load_checkpoint(module: nn.Module, backbone: Backbone) -> None:
+def load_checkpoint(module: nn.Module, backbone: Backbone, said: Statement) -> None:
     """Load the weights into `module`, and say what was taken, dropped and resampled."""
     path = Path(backbone.source).expanduser()
+    if (key := said.adapter(backbone)) and not any(map(ADAPTER.search, module.state_dict())):
+        raise unmerged(path, key)
     saved = read_tensors(path)
     part = choose(path, parts(saved, module, backbone))
     if part.absent:
         raise InputError(
             f"{path} lacks {len(part.absent)} of the {len(_wanted(module))} weights of "
             f"{backbone.architecture}, or has them in another shape: {part.absent[0]}. Correct "
-            "`architecture`, `arguments` or `prefix`. If you leave out `architecture`, objlens "
+            "the architecture, its arguments or the prefix. If you name no architecture, objlens "
             "looks for one that fits."
         )
     if part.extra:
@@ -73,6 +80,8 @@ def load_checkpoint(module: nn.Module, backbone: Backbone) -> None:
 def parts(saved: Mapping[str, Tensor], module: nn.Module, backbone: Backbone) -> list[Part]:
     """The parts that hold all of the model's weights; if there is none, the one that is nearest."""
     given = f"{backbone.prefix.rstrip('.')}." if backbone.prefix else ""
+    if given and not any(key.startswith(given) for key in saved):
+        return _named(parts(saved, module, replace(backbone, prefix=None)), given[:-1], backbone)
     wanted, sizes = _wanted(module), defaultdict[str, int](int)
     for key in saved:
         for dot in re.finditer(r"\.", key):
@@ -93,11 +102,29 @@ def parts(saved: Mapping[str, Tensor], module: nn.Module, backbone: Backbone) ->
     return whole or [min(found, key=lambda each: len(each.absent))]
 
 
+def _named(found: list[Part], name: str, backbone: Backbone) -> list[Part]:
+    """The parts with this name in their prefix, or else in this role: student or teacher."""
+    chosen = [each for each in found if each.absent or f".{name}." in f".{each.prefix}"]
+    if not chosen and name in ("student", "teacher"):
+        chosen = [e for e in found if bool(FOLLOWER.search(e.prefix)) == (name == "teacher")]
+    if not chosen:
+        raise InputError(
+            f"{backbone.source} has no part '{name}'. It holds the model under "
+            f"{' and '.join(repr(each.prefix) for each in found)}."
+        )
+    return chosen
+
+
 def choose(path: Path, found: list[Part]) -> Part:
-    """Pick one part. Given a student and a teacher, pick the teacher, as their own code does."""
-    if len(found) > 1 and all(re.search(r"teacher|student", each.prefix) for each in found):
-        teachers = [each for each in found if re.search(r"(?<!gram_)teacher", each.prefix)]
-        found = teachers or found
+    """Pick the part that the training code's own evaluation takes.
+
+    That is DINO's teacher and I-JEPA's target, but the trained encoder of MoCo and BYOL.
+    """
+    prefixes = " ".join(each.prefix for each in found)
+    if re.search("teacher" if "teacher" in prefixes else "^(?!.*online).*target", prefixes):
+        found = [e for e in found if re.search(r"(?<!gram_)teacher|target", e.prefix)] or found
+    elif re.search("momentum|target|encoder_k|key_enc", prefixes):
+        found = [each for each in found if not FOLLOWER.search(each.prefix)] or found
     first = found[0].weights
     for other in found[1:]:
         if not all(
@@ -105,8 +132,9 @@ def choose(path: Path, found: list[Part]) -> Part:
         ):
             raise InputError(
                 f"{path} holds the model more than once: under "
-                f"{' and '.join(repr(each.prefix) for each in found)}. Choose one as `prefix`, in "
-                "an entry under `backbones` in params.yaml."
+                f"{' and '.join(repr(each.prefix) for each in found)}. Choose one after the "
+                f"file's name, as in {path}:{other.prefix.rstrip('.')}, or as `prefix` "
+                "in params.yaml."
             )
     return min(found, key=lambda each: len(each.extra))
 
@@ -114,8 +142,8 @@ def choose(path: Path, found: list[Part]) -> Part:
 def unplaced(path: Path, part: Part, architecture: str) -> InputError:
     return InputError(
         f"{path} has {len(part.extra)} weights with no place in {architecture}, such as "
-        f"{part.extra[0]}. Correct `architecture`, or if features do not depend on them, list how "
-        "their keys start under `unused`."
+        f"{part.extra[0]}. Correct the architecture. If features do not depend on them, save the "
+        "model without them, or list how their keys start under `unused` in params.yaml."
     )
 
 
@@ -195,8 +223,12 @@ def _account(part: Part, saved: Mapping[str, Tensor], backbone: Backbone) -> str
     where = f" under '{part.prefix}'" if part.prefix else ""
     renamed = ", converted to its names" if part.converted else ""
     said = [f"took {len(part.weights)} tensors{where} for {backbone.architecture}{renamed}."]
-    if "teacher" in part.prefix and backbone.prefix is None and any("student" in k for k in saved):
-        said.append("For the student, set `prefix`.")
+    if heads := backbone.arguments.get("num_heads"):
+        said.append(f"It has {heads} attention heads.")
+    follows = bool(FOLLOWER.search(part.prefix))
+    if part.prefix and any(bool(FOLLOWER.search(key)) != follows for key in saved):
+        other = "student" if follows else "teacher"
+        said.append(f"For the {other}, give {backbone.source}:{other}, or that as `prefix`.")
     if part.side:
         said.append(
             f"Its position table of {part.side}×{part.side} patches is resampled to fit the input."

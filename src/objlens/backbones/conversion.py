@@ -21,6 +21,20 @@ WRAPPERS = re.compile(
 CHUNK = re.compile(r"^blocks\.\d+\.(?=\d+\.)")
 # The modules of timm whose converters take the original code's checkpoints.
 CONVERTERS = ("timm.models.vision_transformer", "timm.models.eva", "timm.models.convnext")
+# From the names of torchvision's ViT, which Lightly also trains, to timm's.
+TORCHVISION = {
+    "^conv_proj": "patch_embed.proj",
+    "^class_token": "cls_token",
+    "^encoder.pos_embedding": "pos_embed",
+    "^encoder.layers.encoder_layer_": "blocks.",
+    "^encoder.ln": "norm",
+    "^heads.": "",
+    r"\.ln_": ".norm",
+    "self_attention.in_proj_": "attn.qkv.",
+    "self_attention.out_proj": "attn.proj",
+    r"mlp\.(0|linear_1)": "mlp.fc1",
+    r"mlp\.(3|linear_2)": "mlp.fc2",
+}
 PATCHES = "patch_embed.proj.weight"
 # The position table, in timm and in transformers.
 TABLES = ("pos_embed", "embeddings.position_embeddings")
@@ -40,6 +54,13 @@ def convert(weights: Mapping[str, Tensor], module: nn.Module) -> Weights:
     }
     if library(module) == "transformers":
         return _for_transformers(state, module)
+    if "conv_proj.weight" in state and PATCHES in module.state_dict():
+        for old, new in TORCHVISION.items():
+            state = {re.sub(old, new, key): each for key, each in state.items()}
+    if state and all(re.match(r"\d+\.", key) for key in state):  # Sequential(*model.children())
+        names = {str(place): name for place, (name, _) in enumerate(module.named_children())}
+        split = ((*key.split(".", 1), each) for key, each in state.items())
+        state = {f"{names.get(place, place)}.{rest}": each for place, rest, each in split}
     known = [each.__module__ for each in type(module).__mro__ if each.__module__ in CONVERTERS]
     return _for_timm(state, module, sys.modules[known[0]]) if known else state
 

@@ -10,11 +10,11 @@ from torch import Tensor
 from objlens.backbones.build import build
 from objlens.backbones.factory import explain
 from objlens.backbones.families import ENCODERS, dissect
+from objlens.backbones.layout import Grid
 from objlens.backbones.libraries import library
+from objlens.backbones.maps import TokenMaps
 from objlens.config.backbones import Backbone
 from objlens.config.errors import InputError
-
-Grid = tuple[int, int]
 
 
 class Encoder:
@@ -25,6 +25,7 @@ class Encoder:
         self.module: Any = module.eval().requires_grad_(False).to(device)
         self.name, self.size, self.device = backbone.source, size, device
         self._forward: Callable[[Tensor], Any] | None = None
+        self._is_map = False
 
     @torch.no_grad()
     def __call__(self, pixels: Tensor) -> tuple[Tensor, Grid | None]:
@@ -48,6 +49,8 @@ class Encoder:
                 f"{self.name} gave {gave} for {len(pixels)} images. It should give one tensor, "
                 "with the batch first."
             )
+        if self._is_map:
+            return output.flatten(2).mT, (output.shape[2], output.shape[3])
         return flatten(output, self.name)
 
     def _choose_forward(self, sample: Tensor) -> Callable[[Tensor], Any]:
@@ -55,7 +58,11 @@ class Encoder:
         if library(module) == "transformers":
             return self._hidden_states()
         if library(module) != "timm":
-            return module
+            given = module(sample.clone())
+            shape = getattr(given, "shape", None)
+            # One tensor of tokens, or a square map, is taken whole.
+            self._is_map = not shape or (len(shape) == 4 and shape[2] not in (shape[1], shape[3]))
+            return TokenMaps(module, self.name).own_map if self._is_map else module
         features = module.forward_features(sample)
         if getattr(features, "ndim", None) == 4:
             return module.forward_features

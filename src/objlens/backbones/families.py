@@ -1,6 +1,7 @@
 """What differs between ViTs: how to run one, and where its attention layers are."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
@@ -61,13 +62,30 @@ def is_plain_vit(module: nn.Module) -> bool:
     return type(module).__name__ in ("VisionTransformer", "Eva") and not hybrid
 
 
-def take_any_size(module: Any) -> None:
-    """Make a timm ViT with a position table as if it was built with `dynamic_img_size=True`."""
-    if is_plain_vit(module) and type(module).__name__ == "VisionTransformer":
-        from timm.layers import Format
+def stretches(module: Any) -> bool:
+    """Whether it is a ViT of timm's for one size, whose positions can be resized to any."""
+    plain = getattr(module, "dynamic_img_size", None) is False
+    learned = getattr(module, "rope", None) is None
+    return plain and learned and hasattr(getattr(module, "patch_embed", None), "output_fmt")
 
-        module.dynamic_img_size, patches = True, module.patch_embed
-        patches.strict_img_size, patches.flatten, patches.output_fmt = False, False, Format.NHWC
+
+def take_any_size(vit: Any) -> None:
+    """Make a ViT that `stretches` as if it was built with `dynamic_img_size=True`."""
+    vit.dynamic_img_size, patches = True, vit.patch_embed
+    patches.strict_img_size, patches.flatten, patches.output_fmt = False, False, "NHWC"
+
+
+@contextmanager
+def any_size(vit: Any) -> Iterator[None]:
+    """`take_any_size`, for a while."""
+    patches = vit.patch_embed
+    before = patches.strict_img_size, patches.flatten, patches.output_fmt
+    take_any_size(vit)
+    try:
+        yield
+    finally:
+        vit.dynamic_img_size = False
+        patches.strict_img_size, patches.flatten, patches.output_fmt = before
 
 
 def unreadable(module: nn.Module, name: str, cause: str) -> InputError:

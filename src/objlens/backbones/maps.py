@@ -5,34 +5,34 @@ The module may be one that its owner is still training, so nothing here changes 
 
 import inspect
 import math
-import random
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, product
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from objlens.backbones.build import stated_normalisation
-from objlens.backbones.encoder import flatten
+from objlens.backbones import outputs
 from objlens.backbones.factory import explain
-from objlens.backbones.libraries import IMAGENET, Normalisation
+from objlens.backbones.families import any_size, is_plain_vit, stretches
+from objlens.backbones.layout import Experiment, Grid, Layout, by_shape
+from objlens.backbones.libraries import Normalisation, borrowed, placing
+from objlens.backbones.normalisation import expected, tell
+from objlens.backbones.wrappers import encoder_of, is_stock, of_transformers
 from objlens.config.errors import InputError
 
 FORMS = (
-    "It should give a map, [batch, width, side, side]; tokens, [batch, tokens, width], that end "
-    "with a square of patches; or (slots, masks), [batch, slots, width] and [batch, slots, rows, "
+    "It should give a map, [batch, width, rows, columns]; tokens, [batch, tokens, width], among "
+    "which are its patches; or (slots, masks), [batch, slots, width] and [batch, slots, rows, "
     "columns]."
 )
-# A class token and registers. More than these before the patches are not a known layout.
-MOST_PREFIX = 9
-FINAL_NORMS = ("norm", "layernorm", "post_layernorm", "fc_norm")
+FINAL_NORMS = ("norm", "layernorm", "post_layernorm", "fc_norm", "ln")
+# More slots than this may be a layer's tokens, and the masks another's.
+SURELY_SLOTS = 15
 
 
 @dataclass(frozen=True)
@@ -44,34 +44,48 @@ class Slots:
     masks: Tensor
 
 
+@dataclass
+class _Pass:
+    """One run of the module: its output, some layers' outputs, and the maps that its parts gave."""
+
+    output: Any = None
+    layers: dict[int, Any] = field(default_factory=dict)
+    last_map: Tensor | None = None
+    grids: list[Grid] = field(default_factory=list)
+
+
 class TokenMaps:
     """A module of timm or transformers, or any whose `forward` gives one of `FORMS`.
 
     Its layers are the run of like modules that holds the most weights, such as a ViT's blocks or
     a ResNet's stages. They count from 0, and the last stands for the module's own output. A
     classifier gives no map, so its last layer's output is taken.
+
+    Where its patches lie is found by experiment, once for each size of input, unless it is a
+    library's own ViT or map.
     """
 
     def __init__(self, module: nn.Module, name: str = "The module") -> None:
-        self.module: Any = _encoder(module)
-        self._origin = getattr(module, "name_or_path", "") or getattr(
-            self.module, "name_or_path", ""
-        )
+        self.module: Any = encoder_of(module)
         self.name, self._blocks = name, _blocks(self.module)
         self.layers = max(len(self._blocks), 1)
-        weights = chain(self.module.parameters(), self.module.buffers())
-        first = next((each for each in weights if each.is_floating_point()), torch.zeros(()))
-        self.device, self._dtype = first.device, first.dtype
-        self._embedding: Any = getattr(self.module, "patch_embed", None)
+        self.device, self._dtype = placing(self.module)
+        self._embedding = getattr(self.module, "patch_embed", None)
+        kind = self.module.config.model_type if of_transformers(self.module) else ""
+        self._is_clip = "clip" in kind and hasattr(self.module, "post_layernorm")
+        self._is_stock = is_stock(self.module)
+        self._is_trusted = not all(getattr(m, "check_layout", True) for m in (module, self.module))
+        self._layouts: dict[tuple[Grid, int], Layout] = {}
+        self._gives_slots: bool | None = None
 
     @property
     def patch_size(self) -> int | None:
-        holder = self.module.config if _of_transformers(self.module) else self._embedding
+        holder = self.module.config if of_transformers(self.module) else self._embedding
         return _side(getattr(holder, "patch_size", None))
 
     @property
     def fixed_size(self) -> int | None:
-        """The one side of images that it takes, if it says so."""
+        """The one side of images that it is built for, if it says so."""
         if getattr(self.module, "dynamic_img_size", False):
             return None
         if getattr(self._embedding, "strict_img_size", False):
@@ -80,20 +94,13 @@ class TokenMaps:
 
     @property
     def stretches(self) -> bool:
-        """Whether it is a ViT of timm's for one size, whose positions can be resized to any."""
-        plain = getattr(self.module, "dynamic_img_size", None) is False
-        learned = getattr(self.module, "rope", None) is None
-        return plain and learned and hasattr(self._embedding, "output_fmt")
+        return stretches(self.module)
 
     @property
     def normalisation(self) -> Normalisation:
-        """What the module states, or the folder that it was loaded from; else ImageNet's."""
-        stated = getattr(self.module, "pretrained_cfg", None) or {}
-        if "mean" in stated:
-            return stated["mean"], stated["std"]
-        if not _of_transformers(self.module):
-            return IMAGENET
-        return stated_normalisation(_folder(self._origin), self.module.config.model_type)
+        found = expected(self.module, self.name, self.fixed_size or 224)
+        tell(self.module, self.name, found)
+        return found
 
     def numbers(self, layers: Iterable[int] | str) -> list[int]:
         """The layers from 0, in order, and always the last. Negative ones count from the end."""
@@ -113,36 +120,146 @@ class TokenMaps:
         Pixels beyond the last whole patch are dropped, as by the convolution that cuts patches.
         Call it inside `borrowed`.
         """
-        if patch := self.patch_size:
-            height, width = (side - side % patch for side in pixels.shape[2:])
-            pixels = pixels[:, :, :height, :width]
-        *inner, last = self.numbers(layers)
-        tapped: dict[int, Any] = {}
-        latest: Tensor | None = None  # the last map that any part gave
+        patch = self.patch_size or 1
+        size = pixels.shape[2] // patch * patch, pixels.shape[3] // patch * patch
+        chosen, pixels = self.numbers(layers), pixels[:, :, : size[0], : size[1]]
+        done = self._run(pixels, chosen)
+        if self._gives_slots is None:
+            self._gives_slots = self._are_slots(done, size)
+        features = self._features(done, chosen, len(pixels))
+        if unknown := {
+            at: each for at, each in features.items() if (size, at) not in self._layouts
+        }:
+            self._prove(unknown, size, done.grids)
+        found: dict[int, Tensor | Slots] = {}
+        for layer, each in features.items():
+            found[layer] = self._layouts[size, layer].map(each)
+        if self._gives_slots:
+            found[chosen[-1]] = self._slots(done.output, size)
+        return found
+
+    def own_map(self, pixels: Tensor) -> Tensor:
+        """The map of its output alone."""
+        with borrowed(self.module):
+            (output,) = self(pixels).values()
+        if not isinstance(output, Tensor):
+            raise InputError(f"{self.name} gives slots, not a map of tokens. Give its encoder.")
+        return output
+
+    def _prove(self, features: dict[int, Tensor], size: Grid, grids: list[Grid]) -> None:
+        layers = sorted({*features, self.layers - 1})
+        experiment = self._experiment(
+            lambda done: self._features(done, layers, 1), layers, size, grids
+        )
+        for layer, each in features.items():
+            is_known = self._is_stock and (each.ndim == 4 or is_plain_vit(self.module))
+            is_known = is_known or self._is_trusted
+            found = by_shape(each.shape[1:], size, self.patch_size) if is_known else None
+            if found is None and not each.isfinite().all():
+                raise InputError(
+                    f"{self.name} gave values that are NaN or infinite. Check its weights."
+                )
+            found = found or experiment.layout(layer)
+            if found is None:
+                raise self._misplaced(each, layer, experiment.is_steady(layer))
+            self._layouts[size, layer] = found
+
+    def _experiment(
+        self, pick: Any, layers: list[int], size: Grid, grids: list[Grid]
+    ) -> Experiment:
+        def look(pixels: Tensor, seed: int) -> dict[int, Tensor]:
+            with borrowed(self.module, seed):
+                # A module may write its next output over this one.
+                return {at: each.clone() for at, each in pick(self._run(pixels, layers)).items()}
+
+        return Experiment(look, size, [*dict.fromkeys(grids)])
+
+    def _misplaced(self, features: Tensor, layer: int, is_steady: bool) -> InputError:
+        cause = (
+            "it shuffles or drops patches, or its tokens are not patches"
+            if is_steady
+            else "it shuffles or drops patches at random, even in evaluation mode"
+        )
+        return InputError(
+            f"{self.name} gave {list(features.shape)}{self._where(layer)}, but when a part of an "
+            f"image changes, the tokens that answer do not lie on a grid: {cause}. Turn off any "
+            "masking and shuffling (for MAE, set mask_ratio=0 and put the tokens back in order by "
+            f"ids_restore), and check how its tokens are sliced and reshaped. {FORMS} If it is "
+            "sound, with its patches last and row by row, set `module.check_layout = False`."
+        )
+
+    def _where(self, layer: int) -> str:
+        return f" at layer {layer}" if layer < self.layers - 1 else ""
+
+    def _are_slots(self, done: _Pass, size: Grid) -> bool:
+        """Two layers' tokens may have the shapes of slots and masks. Slots have no fixed places."""
+        if (pair := outputs.slots_and_masks(done.output)) is None:
+            return False
+        if pair[2] or pair[0].shape[1] <= SURELY_SLOTS:
+            return True
+
+        def vectors(each: _Pass) -> dict[int, Tensor]:
+            return {0: min(each.output, key=lambda part: part.ndim)}
+
+        found = self._experiment(vectors, [], size, done.grids).layout(0)
+        return found is None and outputs.as_masks(pair[1], pair[0].shape[1], size) is not None
+
+    def _slots(self, output: Any, size: Grid) -> Slots:
+        pair = outputs.slots_and_masks(output)
+        masks = pair and outputs.as_masks(pair[1], pair[0].shape[1], size)
+        if pair is None or masks is None or len(masks) != len(pair[0]):
+            raise InputError(f"{self.name} gave {outputs.described(output)}. {FORMS}")
+        return Slots(pair[0], masks)
+
+    def _features(self, done: _Pass, layers: list[int], images: int) -> dict[int, Tensor]:
+        """Each layer's tokens or map, as the module gave them. Slots are left out."""
+        *inner, last = layers
+        found = {layer: self._normed(done.layers.get(layer)) for layer in inner}
+        if not self._gives_slots:
+            tokens = found[last] = outputs.features(done.output)
+            shape, axes = getattr(tokens, "shape", ()), getattr(done.layers.get(last), "ndim", 0)
+            pooled = len(shape) == 2
+            if pooled and axes != 3 and done.last_map is not None:
+                found[last] = done.last_map
+            elif pooled and axes > 2:
+                found[last] = self._normed(done.layers[last])
+            elif self._is_clip:  # its final norm has met the class token alone
+                found[last] = self._normed(tokens)
+        for layer, each in found.items():
+            is_tensor = isinstance(each, Tensor) and each.ndim in (3, 4) and len(each) == images
+            if not is_tensor or sorted(each.shape[1:])[-2] < 2:
+                gave = f"{outputs.described(each)}{self._where(layer)}"
+                raise InputError(f"{self.name} gave {gave} for {images} images. {FORMS}")
+        return found
+
+    def _run(self, pixels: Tensor, layers: list[int]) -> _Pass:
+        done = _Pass()
 
         def keep(layer: int, _module: nn.Module, _inputs: Any, output: Any) -> None:
             output = output[0] if isinstance(output, tuple | list) else output
             # A later activation may work in place.
-            tapped[layer] = output.clone() if isinstance(output, Tensor) else output
+            done.layers[layer] = output.clone() if isinstance(output, Tensor) else output
 
-        def keep_map(_module: nn.Module, _inputs: Any, output: Any) -> None:
-            nonlocal latest
+        def keep_map(part: nn.Module, _inputs: Any, output: Any) -> None:
             if getattr(output, "ndim", 0) == 4 and 1 < output.shape[2] < pixels.shape[2]:
-                latest = output
+                done.last_map = output
+                if isinstance(part, nn.Conv2d) or "Pool" in type(part).__name__:
+                    done.grids.append(tuple(output.shape[2:]))
             elif getattr(output, "ndim", 0) == 3:  # tokens follow it, so it was only a stem
-                latest = None
+                done.last_map = None
 
         with ExitStack() as hooks:
-            if self.stretches and tuple(pixels.shape[2:]) != tuple(self._embedding.img_size):
-                hooks.enter_context(_any_size(self.module))
+            if self.stretches and pixels.shape[2:] != tuple(self.module.patch_embed.img_size):
+                hooks.enter_context(any_size(self.module))
             for part in self.module.modules():
                 if not isinstance(part, torch.jit.ScriptModule):
                     hooks.enter_context(part.register_forward_hook(keep_map))
             for layer, block in enumerate(self._blocks):
-                if layer in inner or layer == last:
+                if layer in layers:
                     hooks.enter_context(block.register_forward_hook(partial(keep, layer)))
             try:
-                output = self._forward(pixels.to(self.device, self._dtype))
+                # A copy, since a module may normalise its input in place.
+                done.output = self._forward(pixels.to(self.device, self._dtype, copy=True))
             except torch.OutOfMemoryError:
                 raise
             except Exception as error:
@@ -150,25 +267,11 @@ class TokenMaps:
                     f"{self.name} failed on pixels of shape {list(pixels.shape)}: "
                     f"{explain(error)}. Check that it is an image model, and takes this size."
                 ) from error
-
-        found: dict[int, Tensor | Slots] = {}
-        for layer in inner:
-            found[layer] = self._map(self._normed(tapped.get(layer)), pixels, f" at layer {layer}")
-        if (slots := _slots(output, self.name)) is not None:
-            return found | {last: slots}
-        tokens = _tokens(output)
-        pooled, inner_axes = getattr(tokens, "ndim", 0) == 2, getattr(tapped.get(last), "ndim", 0)
-        if pooled and inner_axes != 3 and latest is not None:
-            tokens = latest
-        elif pooled and inner_axes > 2:
-            tokens = self._normed(tapped[last])
-        elif hasattr(self.module, "post_layernorm") and "clip" in self.module.config.model_type:
-            tokens = self._normed(tokens)  # CLIP applies its final norm to the class token alone
-        return found | {last: self._map(tokens, pixels, "")}
+        return done
 
     def _forward(self, pixels: Tensor) -> Any:
         module = self.module
-        if not _of_transformers(module):
+        if not of_transformers(module):
             # A user's own `forward` says what is to be scored; a library's gives class scores.
             library = getattr(inspect.unwrap(module.forward), "__module__", "").partition(".")[0]
             from_library = library in ("timm", "dinov2", "dinov3")
@@ -179,132 +282,28 @@ class TokenMaps:
         if "interpolate_pos_encoding" in takes or kind.startswith(("clip", "siglip")):
             options["interpolate_pos_encoding"] = True
         if kind != "vit_mae":
-            return module(pixel_values=pixels, **options).last_hidden_state
+            return module(pixel_values=pixels, **options)
         # MAE hides patches, and sorts them by this noise even when it hides none.
         patches = math.prod(side // module.config.patch_size for side in pixels.shape[2:])
         order = torch.arange(patches, dtype=torch.float32, device=pixels.device)
         hidden, module.config.mask_ratio = module.config.mask_ratio, 0.0
         try:
-            return module(pixels, noise=order.expand(len(pixels), -1), **options).last_hidden_state
+            return module(pixels, noise=order.expand(len(pixels), -1), **options)
         finally:
             module.config.mask_ratio = hidden
 
     def _normed(self, tokens: Any) -> Any:
         """A ViT's tokens after its final norm, so that its layers compare with its output."""
-        for part in (self.module, getattr(self.module, "encoder", None)):
-            for norm in (getattr(part, name, None) for name in (*FINAL_NORMS, "ln")):
+        holders = [self.module, getattr(self.module, "encoder", None)]
+        if self._blocks and not self._is_stock:  # a wrapper hides the ViT, which is innermost
+            around = (m for m in self.module.modules() if self._blocks[-1] in m.modules())
+            holders = [*around][-2::-1] + holders
+        for part in holders:
+            for norm in (getattr(part, name, None) for name in FINAL_NORMS):
                 fits = isinstance(norm, nn.LayerNorm) and getattr(tokens, "ndim", 0) == 3
                 if fits and tuple(norm.normalized_shape) == tokens.shape[-1:]:  # type: ignore[union-attr]
                     return norm(tokens)  # type: ignore[misc]
         return tokens
-
-    def _map(self, features: Any, pixels: Tensor, where: str) -> Tensor:
-        if isinstance(features, Tensor) and pixels.shape[2] != pixels.shape[3]:
-            found = _oblong(features, pixels, self.patch_size)
-            if found is not None and len(found) == len(pixels):
-                return found
-        elif isinstance(features, Tensor) and features.ndim in (3, 4):
-            tokens, grid = flatten(features, self.name)
-            side = grid[0] if grid else self._square(tokens.shape[1], pixels.shape[-1])
-            turned = not grid and _is_turned(tokens.shape[1], tokens.shape[2], pixels.shape[-1])
-            if side > 1 and len(tokens) == len(pixels) and not turned:
-                return tokens[:, -(side**2) :].mT.unflatten(-1, (side, side))
-        gave = list(features.shape) if isinstance(features, Tensor) else type(features).__name__
-        raise InputError(f"{self.name} gave {gave}{where} for {len(pixels)} images. {FORMS}")
-
-    def _square(self, count: int, size: int) -> int:
-        """The side of the square of patches that ends `count` tokens, or 0."""
-        if self.patch_size and 0 <= count - (size // self.patch_size) ** 2 <= MOST_PREFIX:
-            return size // self.patch_size
-        side = math.isqrt(count)
-        # A handful of tokens is more likely to be slots without their masks than a map.
-        return side if side >= 4 and count - side**2 <= min(side + 1, MOST_PREFIX) else 0
-
-
-def _oblong(features: Tensor, pixels: Tensor, patch: int | None) -> Tensor | None:
-    """The map of an image that is not square: its grid is the image's sides over some stride."""
-    height, width = pixels.shape[2:]
-    # On a small grid several strides may fit, so the likely ones come first.
-    strides = patch or 16, 32, 14, *range(1, min(height, width) // 2 + 1)
-    for stride, whole in product(strides, (math.floor, math.ceil)):
-        grid = whole(height / stride), whole(width / stride)
-        if features.ndim == 3 and 0 <= features.shape[1] - math.prod(grid) <= MOST_PREFIX:
-            return features[:, -math.prod(grid) :].mT.unflatten(-1, grid)
-        if features.ndim == 4 and grid in (features.shape[2:], features.shape[1:3]):
-            return features if grid == features.shape[2:] else features.permute(0, 3, 1, 2)
-    return None
-
-
-@contextmanager
-def _any_size(vit: Any) -> Iterator[None]:
-    """A ViT of timm's, for a while as if it were built with `dynamic_img_size`."""
-    cutter = vit.patch_embed
-    before = cutter.strict_img_size, cutter.flatten, cutter.output_fmt
-    vit.dynamic_img_size = True
-    cutter.strict_img_size, cutter.flatten, cutter.output_fmt = False, False, "NHWC"
-    try:
-        yield
-    finally:
-        vit.dynamic_img_size = False
-        cutter.strict_img_size, cutter.flatten, cutter.output_fmt = before
-
-
-def _is_turned(count: int, width: int, size: int) -> bool:
-    """Whether tokens came as [width, tokens]. 64 or 256 channels would pass for a square map."""
-    side = math.isqrt(width)
-    is_map = side**2 == width and side >= 7 and size % side == 0
-    return is_map and width % 32 != 0 and count % 32 == 0
-
-
-@contextmanager
-def borrowed(module: nn.Module) -> Iterator[None]:
-    """The module in evaluation mode, without gradients, and with any noise seeded.
-
-    Afterwards each of its parts has its own mode again, and every random state is as it was.
-    """
-    modes = {part: part.training for part in module.modules()}
-    gpus = sorted({each.device.index for each in module.parameters() if each.is_cuda})
-    states = random.getstate(), np.random.get_state()
-    try:
-        with torch.random.fork_rng(devices=gpus), torch.no_grad():
-            torch.default_generator.manual_seed(0)
-            for gpu in gpus:
-                torch.cuda.default_generators[gpu].manual_seed(0)
-            module.eval()
-            yield
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])
-        # Parents come first, and `train` is called since some modules do more in it.
-        for part, mode in modes.items():
-            if part.training != mode:
-                part.train(mode)
-
-
-def _of_transformers(module: nn.Module) -> bool:
-    return any(base.__name__ == "PreTrainedModel" for base in type(module).__mro__)
-
-
-def _folder(origin: str) -> Path:
-    """The local folder that a transformers model was loaded from. Nothing is fetched."""
-    from huggingface_hub import try_to_load_from_cache
-
-    with suppress(ValueError):  # no name of a repository
-        if isinstance(file := try_to_load_from_cache(origin, "preprocessor_config.json"), str):
-            return Path(file).parent
-    return Path(origin or "the module's folder")
-
-
-def _encoder(module: Any) -> nn.Module:
-    """Without the wrappers of compilation and parallel training, or transformers' heads."""
-    if isinstance(module, nn.DataParallel | nn.parallel.DistributedDataParallel):
-        return _encoder(module.module)
-    if hasattr(module, "_orig_mod"):
-        return _encoder(module._orig_mod)
-    if _of_transformers(module):
-        inner = getattr(module, "vision_model", module.base_model)
-        return _encoder(inner) if inner is not module and _of_transformers(inner) else module
-    return module
 
 
 def _blocks(module: nn.Module) -> list[nn.Module]:
@@ -327,38 +326,5 @@ def _blocks(module: nn.Module) -> list[nn.Module]:
 
 
 def _side(size: Any) -> int | None:
-    size = size[0] if isinstance(size, tuple | list) and size else size
+    size = size[0] if isinstance(size, tuple | list) and len({*size}) == 1 else size
     return size if isinstance(size, int) else None
-
-
-def _field(output: Any, name: str) -> Any:
-    return output.get(name) if isinstance(output, Mapping) else getattr(output, name, None)
-
-
-def _tokens(output: Any) -> Any:
-    """The output itself, its patch tokens by their usual names, or the last of a pyramid."""
-    if isinstance(output, tuple | list) and {getattr(each, "ndim", 0) for each in output} == {4}:
-        return output[-1]
-    named = (_field(output, name) for name in ("x_norm_patchtokens", "last_hidden_state"))
-    return next((each for each in named if each is not None), output)
-
-
-def _slots(output: Any, name: str) -> Slots | None:
-    pair = _field(output, "slots"), _field(output, "masks")
-    if pair[1] is None and isinstance(output, tuple | list) and len(output) == 2:
-        pair = tuple(output)
-    if not all(isinstance(each, Tensor) for each in pair) or min(e.ndim for e in pair) != 3:
-        return None
-    vectors, given = sorted(pair, key=lambda each: (each.ndim, _sums_to_one(each)))
-    masks = given.squeeze((2, 4)) if given.ndim == 5 else given
-    if masks.shape[1] != vectors.shape[1] == masks.shape[-1] and len({*masks.shape[1:-1]}) == 1:
-        masks = masks.movedim(-1, 1)
-    if masks.ndim == 3 and (side := math.isqrt(masks.shape[2])) ** 2 == masks.shape[2]:
-        masks = masks.unflatten(2, (side, side))
-    if masks.ndim != 4 or masks.shape[:2] != vectors.shape[:2]:
-        raise InputError(f"{name} gave {list(vectors.shape)} and {list(given.shape)}. {FORMS}")
-    return Slots(vectors, masks)
-
-
-def _sums_to_one(values: Tensor) -> bool:
-    return bool(((values.float().sum(1) - 1).abs() < 0.01).all())

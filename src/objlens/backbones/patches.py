@@ -3,6 +3,7 @@
 import copy
 import logging
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext, suppress
 
 import torch
 from torch import Tensor, nn
@@ -11,9 +12,11 @@ from torch.nn.functional import interpolate, normalize
 from objlens.backbones.build import build
 from objlens.backbones.families import is_plain_vit
 from objlens.backbones.libraries import Normalisation
-from objlens.backbones.maps import TokenMaps, borrowed
+from objlens.backbones.maps import TokenMaps
+from objlens.backbones.normalisation import expected, tell
 from objlens.backbones.recognise import settle
 from objlens.backbones.vit import Visitor, ViT, load_vit
+from objlens.backbones.wrappers import is_stock
 from objlens.config.backbones import Backbone
 from objlens.config.errors import InputError
 from objlens.config.methods import EvidenceSettings
@@ -40,21 +43,26 @@ def load_patches(backbone: Backbone, device: torch.device, settings: EvidenceSet
 
     def at(side: int) -> TokenLikeness:
         module, normalisation = build(backbone, side)
-        if is_plain_vit(module):
+        if is_plain_vit(module) and is_stock(module):
             raise refusal
         return TokenLikeness(TokenMaps(module.to(device), backbone.source), side, normalisation)
 
     return _likeness(at, settings)
 
 
-def live_patches(module: nn.Module, settings: EvidenceSettings) -> ViT:
+def live_patches(
+    module: nn.Module, settings: EvidenceSettings, given: Normalisation | None = None
+) -> ViT:
     """As `load_patches`, for a module that the caller still uses. The module is not changed."""
     maps = TokenMaps(module, type(module).__name__)
-    if not is_plain_vit(maps.module):
-        return _likeness(lambda side: TokenLikeness(maps, side, maps.normalisation), settings)
-    # Reading attention changes a model's settings, so it is read from a copy.
-    own = copy.deepcopy(maps.module).float()
-    return ViT(own, maps.device, normalisation=maps.normalisation, name=maps.name)
+    normalisation = expected(module, maps.name, maps.fixed_size or USUAL_SIDE, given)
+    tell(module, maps.name, normalisation)
+    if is_plain_vit(maps.module):
+        # Reading attention changes a model's settings, so it is read from a copy.
+        with nullcontext() if is_stock(maps.module) else suppress(Exception):
+            own = copy.deepcopy(maps.module).float()
+            return ViT(own, maps.device, normalisation=normalisation, name=maps.name)
+    return _likeness(lambda side: TokenLikeness(maps, side, normalisation), settings)
 
 
 def _likeness(at: Callable[[int], "TokenLikeness"], settings: EvidenceSettings) -> "TokenLikeness":
@@ -93,13 +101,13 @@ class TokenLikeness(ViT):
         self.mean, self.std = (
             torch.tensor(values, dtype=torch.float32).view(-1, 1, 1) for values in normalisation
         )
-        _, self.width, rows, _ = self._features(torch.zeros(1, 3, side, side)).shape
-        self.patch_size = max(side // rows, 1)
+        _, self.width, *grid = self._maps.own_map(torch.zeros(1, 3, side, side)).shape
+        self.patch_size = max(side // max(grid), 1)
 
     @torch.no_grad()
     def tokens(self, pixels: Tensor, prefix: bool = False) -> Tensor:
         square = interpolate(pixels.to(self.device), self._side, mode="bicubic", antialias=True)
-        maps = interpolate(self._features(square).float(), self.grid(pixels), mode="bilinear")
+        maps = interpolate(self._maps.own_map(square).float(), self.grid(pixels), mode="bilinear")
         return maps.flatten(2).mT
 
     def visit(self, pixels: Tensor, callback: Visitor, layers: Iterable[int] | None = None) -> None:
@@ -116,14 +124,6 @@ class TokenLikeness(ViT):
                 callback(layer, (units @ units.mT / TEMPERATURE).softmax(dim=-1))
 
         self.visit(pixels, weigh, layers)
-
-    def _features(self, pixels: Tensor) -> Tensor:
-        """(batch, width, rows, columns)."""
-        with borrowed(self._maps.module):
-            (output,) = self._maps(pixels).values()
-        if not isinstance(output, Tensor):
-            raise InputError(f"{self.name} gives slots, not a map of tokens. Give its encoder.")
-        return output
 
     def attend(
         self, pixels: Tensor, callback: Callable[[int, Tensor], object], layers: Iterable[int]

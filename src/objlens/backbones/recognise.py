@@ -15,14 +15,14 @@ from torch.nn.modules.module import register_module_parameter_registration_hook
 from torch.overrides import TorchFunctionMode
 
 from objlens.backbones.checkpoint import Part, choose, parts, unplaced
-from objlens.backbones.libraries import IMAGENET
+from objlens.backbones.folders import unmerged
 from objlens.backbones.saved import read_tensors
-from objlens.config.backbones import FACTORY, HUB, Backbone
+from objlens.backbones.statement import PLAIN_VIT, Statement, statement
+from objlens.config.backbones import FACTORY, HUB, IMAGENET, Backbone, assumption
 from objlens.config.errors import InputError
 
 # The architectures that DINO, iBOT, MAE, DINOv2 and DINOv3 train, with any patch size.
 ADJUSTABLE = re.compile(r"vit_[a-z_]+_patch1[46]_(224|(reg4_)?dinov2|dinov3_qkvb)")
-PLAIN_VIT = re.compile(r"vit_[a-z]+_patch\d+_(224|384)")
 # Of names for one computation, these are preferred.
 USUAL = re.compile(r"vit_\w+_patch\d+_(224|.*dinov)")
 # These add a blur without weights to the usual ResNets, and are seldom meant.
@@ -51,7 +51,9 @@ def settle(backbone: Backbone) -> Backbone:
     if not is_bare_checkpoint(backbone):
         return backbone
     path = Path(backbone.source).expanduser()
-    saved = read_tensors(path)
+    saved, said = read_tensors(path), statement(path)
+    if key := said.adapter(backbone):
+        raise unmerged(path, key)
     if not saved:
         raise InputError(
             f"{path} holds no weights. Save them: torch.save(model.state_dict(), FILE)."
@@ -59,23 +61,23 @@ def settle(backbone: Backbone) -> Backbone:
     if any(re.search(r"(^|\.)embeddings\.(patch_embedding|cls_token)", key) for key in saved):
         return replace(backbone, architecture=_transformers_source(path, saved))
 
-    match, others = _only(path, _matches(saved, backbone))
-    part = choose(path, match.parts)
-    settled = replace(backbone, architecture=f"timm:{match.name}", arguments=match.arguments)
+    match, others = _only(path, _matches(saved, said, backbone), said)
+    part, name = choose(path, match.parts), f"timm:{match.name}"
+    arguments = match.arguments | said.arguments(name, match.arguments)
+    settled = replace(backbone, architecture=name, arguments=arguments)
     if len(match.parts) > 1:
         settled = replace(settled, prefix=part.prefix.rstrip("."))
-    # timm's plain ViTs default to Google's normalisation, which self-supervised code does not use.
-    supervised = f"{part.prefix}head.weight" in saved and "global_pool" not in match.arguments
-    if PLAIN_VIT.fullmatch(match.name) and not supervised and not backbone.mean:
-        settled = replace(settled, mean=IMAGENET[0], std=IMAGENET[1])
-    print(f"{path}: {_account(settled, others)}", file=sys.stderr)
+    if not backbone.mean:
+        supervised = f"{part.prefix}head.weight" in saved and "global_pool" not in arguments
+        settled = _normalised(settled, said, supervised)
+    print(f"{path}: {_account(settled, said, others)}", file=sys.stderr)
     return settled
 
 
-def checkpoint_entry(path: str) -> dict[str, Any]:
-    """The entry of `backbones:` for a checkpoint, with all that `settle` found."""
+def checkpoint_entry(path: str, **keys: Any) -> dict[str, Any]:
+    """The entry of `backbones:` for a checkpoint, with these keys and all that `settle` found."""
     bare = Backbone(source=path)
-    settled = settle(bare)
+    settled = settle(replace(bare, **keys))
     found = {each.name: getattr(settled, each.name) for each in fields(Backbone)}
     return {"source": path} | {
         key: list(value) if isinstance(value, tuple) else value
@@ -84,7 +86,24 @@ def checkpoint_entry(path: str) -> dict[str, Any]:
     }
 
 
-def _matches(saved: Mapping[str, Tensor], backbone: Backbone) -> list[_Match]:
+def _normalised(settled: Backbone, said: Statement, supervised: bool) -> Backbone:
+    """With a mean and std unless they are the architecture's, and with what is only assumed."""
+    import timm
+
+    name = settled.builder.removeprefix("timm:")
+    config = timm.get_pretrained_cfg(name)
+    usual = (config.mean, config.std) if config else IMAGENET
+    known = said.normalisation_for(settled.builder) or (
+        IMAGENET if said.method and usual == IMAGENET else None
+    )
+    # Self-supervised code does not use Google's normalisation, as timm's plain ViTs do.
+    mean, std = known or (IMAGENET if PLAIN_VIT.fullmatch(name) and not supervised else usual)
+    if (mean, std) != usual:
+        settled = replace(settled, mean=mean, std=std)
+    return replace(settled, assumed="" if known else assumption(mean, std))
+
+
+def _matches(saved: Mapping[str, Tensor], said: Statement, backbone: Backbone) -> list[_Match]:
     """timm's architectures that find all their weights in the file."""
     import timm
 
@@ -92,26 +111,23 @@ def _matches(saved: Mapping[str, Tensor], backbone: Backbone) -> list[_Match]:
     found = [*_try(((name, backbone.arguments) for name in names), saved, backbone)]
     if all(match.parts[0].extra for match in found):
         adjusted = (
-            (name, _adjustments(name, saved) | backbone.arguments)
+            (name, _adjustments(name, said) | backbone.arguments)
             for name in filter(ADJUSTABLE.fullmatch, names)
         )
         found += _try(adjusted, saved, backbone)
     return found
 
 
-def _adjustments(name: str, saved: Mapping[str, Tensor]) -> dict[str, Any]:
-    """The arguments that give the architecture the file's patch size, registers and last norm."""
-
-    def shape(*ends: str) -> tuple[int, ...]:
-        return next((each.shape for key, each in saved.items() if key.endswith(ends)), (0, 0))
-
+def _adjustments(name: str, said: Statement) -> dict[str, Any]:
+    """The arguments that give the architecture the file's patch size, tokens and last norm."""
+    shape = said.shape
     arguments: dict[str, Any] = {"patch_size": shape("patch_embed.proj.weight")[-1]}
     registers = shape("register_tokens", "storage_tokens", "reg_token")[1]
     if "reg4" in name or "dinov3" in name:
         arguments["reg_tokens" if "reg4" in name else "num_reg_tokens"] = registers
     if shape("fc_norm.weight")[0]:  # as MAE's fine-tuning leaves it
         arguments["global_pool"] = "avg"
-    return arguments
+    return arguments | said.arguments(f"timm:{name}", arguments)
 
 
 def _try(
@@ -171,13 +187,13 @@ def _computation(module: nn.Module) -> str:
     return f"{module} {settings}"
 
 
-def _only(path: Path, matches: list[_Match]) -> tuple[_Match, list[str]]:
+def _only(path: Path, matches: list[_Match], said: Statement) -> tuple[_Match, list[str]]:
     """The architecture to use, and the names of rarer ones that would also fit."""
     if not matches:
         raise InputError(
-            f"{path} fits none of timm's architectures whole. List it under `backbones` in "
-            "params.yaml with its `architecture` (timm:NAME, hf:REPO or python:FILE.py:FUNCTION), "
-            "and give that name."
+            f"{path} fits none of timm's architectures whole. Name the model that takes its "
+            f"weights, as {path}@python:FILE.py:FUNCTION or {path}@hf:REPO, or as `architecture` "
+            "in params.yaml."
         )
     nearest = min(matches, key=lambda match: len(match.parts[0].extra))
     if nearest.parts[0].extra:
@@ -191,13 +207,14 @@ def _only(path: Path, matches: list[_Match]) -> tuple[_Match, list[str]]:
     )
     distinct = list({match.computation: match for match in fitting[::-1]}.values())
     usual = [match for match in distinct if not BLURRED.match(match.name)] or distinct
+    if len(usual) > 1 and (named := [match for match in fitting if match.name in said.names]):
+        return named[0], []
     if len(usual) > 1:
         sources = sorted(f"timm:{match.name}" for match in usual)
         raise InputError(
             f"The shapes in {path} fit {len(sources)} architectures that compute different "
-            f"things: {', '.join(sources)}. List it under `backbones` in params.yaml with the "
-            f'right one, as NAME: {{source: "{path}", architecture: "{sources[0]}"}}, '
-            "and give NAME."
+            f"things: {', '.join(sources)}. Name the right one, as {path}@{sources[0]}, or as "
+            "`architecture` in params.yaml."
         )
     return usual[0], sorted(f"timm:{match.name}" for match in distinct if match is not usual[0])
 
@@ -211,26 +228,21 @@ def _transformers_source(path: Path, saved: Mapping[str, Tensor]) -> str:
     if not is_dinov2 or width not in DINOV2_SIZES:
         raise InputError(
             f"{path} holds a model of transformers, whose shapes do not give its configuration. "
-            "List it under `backbones` in params.yaml with the hf:REPO or folder that it started "
-            "from as its `architecture`, and give that name."
+            f"Name the repository that it started from, as {path}@hf:REPO, or as `architecture` "
+            "in params.yaml."
         )
     registers = "with-registers-" if any(key.endswith("register_tokens") for key in saved) else ""
     return f"hf:facebook/dinov2-{registers}{DINOV2_SIZES[width]}"
 
 
-def _account(settled: Backbone, others: list[str]) -> str:
-    import timm
-
-    usual = timm.get_pretrained_cfg(settled.builder.removeprefix("timm:"))
-    mean, std = (
-        [round(v, 3) for v in each]
-        for each in (settled.mean or usual.mean, settled.std or usual.std)
-    )
+def _account(settled: Backbone, said: Statement, others: list[str]) -> str:
     arguments = f" with {settled.arguments}" if settled.arguments else ""
     rare = f" (and of the rarer {', '.join(others)})" if others else ""
-    part = f" It takes the `prefix` {settled.prefix}." if settled.prefix else ""
-    return (
-        f"its shapes are those of {settled.architecture}{arguments}{rare}.{part} Pixels are "
-        f"normalised with mean {mean} and std {std}; if training used others, set them in "
-        "params.yaml."
-    )
+    words = [f"its shapes are those of {settled.architecture}{arguments}{rare}."]
+    if said.method:
+        words.append(f"It is laid out as {said.method}'s checkpoints are.")
+    elif said.shape("patch_embed.proj.weight")[0] and "num_heads" not in settled.arguments:
+        words.append("Shapes do not show the attention heads, so the usual number is assumed.")
+    if settled.mean and settled.assumed == "":
+        words.append(f"It states {assumption(settled.mean, settled.std)}.")
+    return " ".join(words)

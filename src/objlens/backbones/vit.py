@@ -16,13 +16,17 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from objlens.backbones.build import build
-from objlens.backbones.families import dissect, take_any_size, unreadable
-from objlens.backbones.libraries import IMAGENET, Normalisation
-from objlens.config.backbones import Backbone
+from objlens.backbones.families import dissect, is_plain_vit, stretches, take_any_size, unreadable
+from objlens.backbones.layout import Experiment, Layout
+from objlens.backbones.libraries import Normalisation, borrowed
+from objlens.backbones.wrappers import is_stock
+from objlens.config.backbones import IMAGENET, Backbone
 from objlens.config.errors import InputError
 
 # Takes a layer's index and its q, k and v, each [batch, heads, prefix + patches, head size].
 Visitor = Callable[[int, Tensor, Tensor, Tensor], object]
+# The patches along a side of the images on which a ViT's layout is proved.
+PROVED = 8
 
 
 def load_vit(backbone: Backbone, device: torch.device | str = "cpu") -> "ViT":
@@ -46,10 +50,11 @@ class ViT:
         normalisation: Normalisation = IMAGENET,
         name: str = "the backbone",
     ) -> None:
-        self.name = name
+        self.name, self.normalisation = name, normalisation
         self.device = torch.device(device)
         self.module = module.eval().requires_grad_(False).to(self.device)
-        take_any_size(module)
+        if is_plain_vit(module) and stretches(module):
+            take_any_size(module)
         self._anatomy = dissect(module, name)
         self.patch_size = self._anatomy.patch_size
         self.layers = len(self._anatomy.taps)
@@ -60,6 +65,20 @@ class ViT:
         self.mean, self.std = (
             torch.tensor(values, dtype=torch.float32).view(-1, 1, 1) for values in normalisation
         )
+        if not is_stock(module) and getattr(module, "check_layout", True):
+            self._prove_layout()
+
+    def _prove_layout(self) -> None:
+        """A user's code runs in it, which may have moved the tokens."""
+
+        def look(pixels: Tensor, seed: int) -> dict[int, Tensor]:
+            with borrowed(self.module, seed):
+                return {0: self.tokens(pixels, prefix=True)}
+
+        grid, side = (PROVED, PROVED), PROVED * self.patch_size
+        usual = Layout(False, grid, range(self.prefix_tokens, self.prefix_tokens + PROVED**2))
+        if Experiment(look, (side, side), [grid]).layout(0) != usual:
+            raise unreadable(self.module, self.name, "its patches do not come last, row by row")
 
     def pixels(self, images: Sequence[Image.Image], size: tuple[int, int]) -> Tensor:
         """Resize images to `size` with no crop, and normalise: [batch, 3, H, W] on the CPU."""

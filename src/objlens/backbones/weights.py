@@ -8,12 +8,14 @@ from typing import Any
 import huggingface_hub as hub
 from huggingface_hub import errors as hub_errors
 
+from objlens.backbones.folders import check_folder
 from objlens.config.backbones import HUB, Backbone
 from objlens.config.errors import InputError, nearest
 
 _PREPROCESSING = ("preprocessor_config.json", "tokenizer.json", "spiece.model")
 _SMALL_FILES = (
     *("config.json", "tokenizer_config.json", "special_tokens_map.json", *_PREPROCESSING),
+    "adapter_config.json",  # to refuse it
     # Multimodal language models have these too.
     *("processor_config.json", "video_preprocessor_config.json", "generation_config.json"),
     *("chat_template.json", "chat_template.jinja", "qformer_tokenizer/*"),
@@ -61,11 +63,7 @@ def fetch(backbone: Backbone) -> Path | None:
         return _from_hub(name, backbone.revision, pretrained)
 
     folder = Path(backbone.source).expanduser()
-    if not (folder / "config.json").is_file():
-        raise InputError(
-            f"{backbone.source} is not a folder with a config.json. Give hf:REPO, timm:NAME, or "
-            "a folder written by save_pretrained."
-        )
+    check_folder(folder)
     if pretrained and not weights_file(folder):
         raise InputError(
             f"{folder} has no complete weights. Put model.safetensors or pytorch_model.bin there."

@@ -33,7 +33,8 @@ class Backbone(Section):
         arguments: For the factory, or for `timm.create_model`.
         files: Whatever else the factory reads. Their content is hashed.
         mean, std: Of values from 0 to 1, in place of the model's own normalisation.
-        assumed: What `objlens compare` had to assume of it, for the notes of tables.
+        assumed: The normalisation in words, if `objlens compare` had to assume it, and empty if
+            it did not. It goes into the notes of tables.
     """
 
     source: str
@@ -96,6 +97,12 @@ def normalisation(mean: Any, std: Any) -> tuple[Colour, Colour] | None:
             f"from 0 to 1. Divide both by 255: {scaled[0]} and {scaled[1]}."
         )
     return mean, std
+
+
+def assumption(mean: Any, std: Any) -> str:
+    """A normalisation in words."""
+    mean, std = (", ".join(f"{value:.3g}" for value in each) for each in (mean, std))
+    return f"a mean of ({mean}) and a std of ({std})"
 
 
 def normalised(backbone: Backbone, mean: Any, std: Any) -> Backbone:

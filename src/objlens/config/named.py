@@ -76,18 +76,26 @@ def named_segments(
     segments: int | None, size: int | None, backbone: str | None, catalogue: Catalogue
 ) -> tuple[SegmentEvidence, Backbone, list[str]]:
     """The settings of `objlens segment`, its backbone, and warnings."""
+    name, weights = named_backbone(backbone or Objlens2.backbone, catalogue)
+    settings, warnings = segment_settings(segments, size, name)
+    if weights.weights == "random":
+        warnings.append(f"{name} has random weights, so the segments mean nothing.")
+    return settings, weights, warnings
+
+
+def segment_settings(
+    segments: int | None, size: int | None, name: str
+) -> tuple[SegmentEvidence, list[str]]:
+    """`name` is the backbone's, for the warnings."""
     size = SegmentEvidence.size if size is None else size
     limits = ("segments", segments, 1, MOST_SEGMENTS), ("size", size, 64, LARGEST_SIZE)
     for key, value, low, high in limits:
         if value is not None and not (isinstance(value, Integral) and low <= int(value) <= high):
             raise InputError(f"{key} is {value!r}. Give a whole number from {low} to {high:,}.")
-    name, weights = named_backbone(backbone or Objlens2.backbone, catalogue)
     warnings = []
     if segments is None and name != Objlens2.backbone:
         warnings.append(
             f"the rule that chooses the number of segments is untested on {name}. "
             f"It suits {Objlens2.backbone}."
         )
-    if weights.weights == "random":
-        warnings.append(f"{name} has random weights, so the segments mean nothing.")
-    return SegmentEvidence(size=size, segments=segments), weights, warnings
+    return SegmentEvidence(size=size, segments=segments), warnings

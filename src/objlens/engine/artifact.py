@@ -61,7 +61,10 @@ class Artifact:
     @cached_property
     def code(self) -> dict[str, str]:
         """The versions and hashes of the code behind the output. Empty for a download."""
-        return versions.identity(self.step, self.modules) if self.is_stored else {}
+        outside = (each for each in self.arguments.values() if isinstance(each, Outside))
+        pairs = (pair for each in outside for pair in each.corrected)
+        corrected = (module for module, steps in pairs if re.fullmatch(steps, self.step))
+        return versions.identity(self.step, (*self.modules, *corrected)) if self.is_stored else {}
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -113,11 +116,13 @@ class Outside:
         identity: What is hashed, in place of where it lies.
         value: What the step receives.
         download: What fetches it, if it is not the user's own.
+        corrected: Each module whose corrections bear on it, with a pattern of the steps.
     """
 
     identity: Any
     value: Any
     download: Artifact | tuple[Artifact, ...] | None = None
+    corrected: tuple[tuple[str, str], ...] = ()
 
 
 def fingerprint(step: str, settings: Mapping[str, Any], code: Mapping[str, str]) -> str:

@@ -17,3 +17,10 @@ steps.mme:
   - MME read only four letters of a reply. The stored replies are scored again.
 scores.corloc:
   - The quick score `corloc` boxed a k-means cluster. It is now TokenCut's box.
+# These three reach only the backbones that tasks/shared/misread_models.py picks out.
+backbones.layout:
+  - A factory's patches were taken to come last and row by row, which was not checked.
+backbones.normalisation:
+  - A factory that wraps its model, or normalises its own input, may have had the wrong pixels.
+backbones.statement:
+  - The checkpoint's own normalisation, number of heads or adapter was ignored.

@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -20,10 +21,27 @@ UNHASHED = sys.stdlib_module_names | {"objlens"}
 
 def factory_hashes(source: str) -> dict[str, str]:
     """Each module's hash. Installed libraries are skipped, unless `source` itself names one."""
-    where, _, function = source.removeprefix(FACTORY).rpartition(":")
+    function, outlines = source.rpartition(":")[2], _outlines(source)[0]
+    return {
+        f"{module}:{function}": hashlib.sha256(outlines[module].encode()).hexdigest()[:16]
+        for module in sorted(outlines)
+    }
+
+
+def factory_words(source: str) -> tuple[set[str], set[str]]:
+    """The names and numbers in those modules' code, and the libraries that it imports."""
+    outlines, imported = _outlines(source)
+    libraries = {name.partition(".")[0] for name in imported} - UNHASHED
+    local = {module.partition(".")[0] for module in outlines}
+    return set(re.findall(r"\d+\.\d+|\w+", " ".join(outlines.values()))), libraries - local
+
+
+def _outlines(source: str) -> tuple[dict[str, str], set[str]]:
+    """Each local module's code without its comments, and all that they import."""
+    where = source.removeprefix(FACTORY).rpartition(":")[0]
     file, folders = _locate(source)
     pending = [] if where.endswith(".py") else [where]
-    hashes = {} if pending else {"": _read(file, "", pending, folders)}
+    outlines = {} if pending else {"": _read(file, "", pending, folders)}
     seen = set()
     while pending:
         if (name := pending.pop()) in seen:
@@ -32,10 +50,10 @@ def factory_hashes(source: str) -> dict[str, str]:
         for module, spec in _specs(name, folders):
             file = Path(spec.origin or "")
             local = module == where or not sources.INSTALLED & set(file.parts)
-            if local and file.suffix == ".py" and module not in hashes:
+            if local and file.suffix == ".py" and module not in outlines:
                 package = module if file.stem == "__init__" else module.rpartition(".")[0]
-                hashes[module] = _read(file, package, pending, folders)
-    return {f"{module}:{function}": hashes[module] for module in sorted(hashes)}
+                outlines[module] = _read(file, package, pending, folders)
+    return outlines, seen
 
 
 def named_files(source: str) -> list[str]:
@@ -98,7 +116,7 @@ def _parse(file: Path) -> ast.Module:
 
 
 def _read(file: Path, package: str, pending: list[str], folders: list[str]) -> str:
-    """The file's hash. What it imports is added to `pending`."""
+    """The file's outline. What it imports is added to `pending`."""
     tree, imports = _parse(file), []
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
@@ -115,4 +133,4 @@ def _read(file: Path, package: str, pending: list[str], folders: list[str]) -> s
                     "Remove that line, and install it or put its folder on PYTHONPATH."
                 )
     pending += imports
-    return hashlib.sha256(repr(_outline(tree)).encode()).hexdigest()[:16]
+    return repr(_outline(tree))

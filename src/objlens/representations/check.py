@@ -7,7 +7,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from objlens.backbones.encoder import Grid
+from objlens.backbones.layout import Grid
 from objlens.config.backbones import FACTORY, Backbone
 from objlens.config.errors import InputError
 from objlens.config.models import BackboneModel

@@ -10,6 +10,7 @@ from PIL import Image
 
 from objlens.backbones.device import default_device
 from objlens.backbones.patches import load_patches
+from objlens.backbones.vit import ViT
 from objlens.config.backbones import Backbone
 from objlens.config.errors import InputError
 from objlens.config.methods import SegmentEvidence
@@ -55,13 +56,14 @@ def segment_photographs(
 def find_segments(
     images: Iterable[tuple[Any, Image.Image]],
     settings: SegmentEvidence,
-    backbone: Backbone,
+    backbone: Backbone | ViT,
     crop: bool,
 ) -> Iterator[Segmented]:
     """Each image's segments, not in the order given."""
-    vit = load_patches(backbone, default_device(), settings)
+    if isinstance(backbone, Backbone):
+        backbone = load_patches(backbone, default_device(), settings)
     shown = ((key, centre_square(image) if crop else image) for key, image in images)
-    for done in extract_evidence(shown, vit, settings):
+    for done in extract_evidence(shown, backbone, settings):
         for place, key in enumerate(done.keys):
             width, height = map(int, done.frames[place, :2])
             labels = at_size(done.evidence["labels"][place].numpy(), (width, height))

@@ -9,6 +9,7 @@ from objlens.engine.item import Drawing
 from objlens.engine.task import tasks
 from objlens.report.papers import PAPERS
 from objlens.report.wording import listed
+from objlens.tasks.shared.weights import assumptions
 
 # By section: what readers call its scores, and the table that holds them all.
 TABLES = {
@@ -54,6 +55,7 @@ def quick_method(study: Study) -> Iterator[str]:
     for size, names in sizes.items():
         who = listed(names) if len(sizes) > 1 else "Every backbone"
         yield f"{who} saw each image's {shown} at {size} pixels."
+    yield from assumptions(study, section.models)
     if section.segments:
         yield f"Each map is cut into {section.segments} segments."
     if section.protocol != "spot":

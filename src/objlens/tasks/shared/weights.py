@@ -1,15 +1,18 @@
 """Pretrained models, as arguments of steps."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from objlens.config.backbones import FACTORY, HUB, Backbone
+from objlens.backbones.folders import check_file, check_folder
+from objlens.config.backbones import FACTORY, HUB, Backbone, normalisation
 from objlens.config.errors import InputError
 from objlens.config.study import Study
 from objlens.engine import manifest, pins
 from objlens.engine.artifact import Outside, describe
 from objlens.engine.factory import factory_hashes
 from objlens.engine.outside import Watched, per_plan, watch
+from objlens.tasks.shared import misread_models
 
 
 def backbone(study: Study, name: str) -> Outside:
@@ -40,10 +43,26 @@ def labels(study: Study, name: str) -> dict[str, str]:
     return {"backbone": name, "weights": study.backbones[name].weights}
 
 
+def assumptions(study: Study, models: Iterable[str]) -> Iterator[str]:
+    """What is assumed of each of these models, in a sentence."""
+    for model in models:
+        entry = study.backbones.get(getattr(study.models.get(model), "backbone", ""))
+        if entry is None or entry.weights == "random":
+            continue
+        if entry.assumed:
+            yield f"{model} states no normalisation, so {entry.assumed} are assumed."
+        elif entry.assumed is None and not entry.mean and not entry.source.startswith(HUB):
+            yield (
+                f"No mean and std are given for {model}. Unless it states its own, those of its "
+                "architecture are assumed, or else ImageNet's."
+            )
+
+
 def own_file(section: str, name: str, key: str, path: str) -> Outside:
     """The one file that `SECTION.NAME.KEY` points to."""
 
     def scan(given: Path) -> tuple[Path, list[Path]]:
+        check_file(given)
         if not given.is_file():
             raise InputError(f"{given} is a folder. Name one file.")
         return given, [given]
@@ -54,7 +73,8 @@ def own_file(section: str, name: str, key: str, path: str) -> Outside:
 @per_plan
 def _weights(name: str, entry: Backbone, workdir: Path, section: str = "backbones") -> Outside:
     """Hub weights are known by name and revision, a factory by its code, files by their content."""
-    known, fetched = describe(entry), None
+    normalisation(entry.mean, entry.std)
+    known, fetched, corrected = describe(entry), None, {}
     key = "architecture" if entry.architecture else "source"
     if entry.builder.startswith(HUB):
         weights = "random" if entry.architecture else entry.weights
@@ -62,13 +82,15 @@ def _weights(name: str, entry: Backbone, workdir: Path, section: str = "backbone
         known["revision"], loaded, fetched = pins.revisions("weights", wanted)
         entry = replace(entry, revision=loaded)
     elif entry.builder.startswith(FACTORY):
-        known[key] = _factory(entry.builder)
+        known[key], corrected = _factory(entry.builder), misread_models.of_factory(entry)
     else:
         known[key] = manifest.identify(name, entry.builder, None, _model_files, key, section)
     if entry.architecture:
         known["source"] = own_file("backbones", name, "source", entry.source)
     known["files"] = [own_file("backbones", name, "files", file) for file in entry.files]
-    return Outside(known, entry, fetched)
+    if isinstance(known["source"], Outside):
+        corrected |= misread_models.of_weights(entry, known["source"].identity["sha256"])
+    return Outside(known, entry, fetched, tuple(corrected.items()))
 
 
 def _factory(source: str) -> dict[str, str]:
@@ -84,12 +106,9 @@ def _factory(source: str) -> dict[str, str]:
 def _model_files(folder: Path) -> tuple[Path, list[Path]]:
     """A folder's, or a checkpoint whose architecture is to be found from its shapes."""
     if folder.is_file():
+        check_file(folder)
         return folder, [folder]
-    if not (folder / "config.json").is_file():
-        raise InputError(
-            f"{folder} has no config.json. Give hf:REPO, timm:NAME, a checkpoint file, or a "
-            "folder written by save_pretrained."
-        )
+    check_folder(folder)
     suffixes = {".json", ".safetensors", ".bin", ".pth", ".tar", ".model", ".jinja"}
     files = (f for f in folder.iterdir() if f.suffix in suffixes or f.name == "merges.txt")
     return folder, sorted(files)

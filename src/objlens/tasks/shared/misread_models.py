@@ -1,0 +1,74 @@
+"""The backbones that releases before 0.4.0 may have misread, whose results are made again.
+
+Planning runs no model. So a checkpoint is judged by what it says of itself, and a factory by the
+words in its code. Each answer names units of `engine/corrections.yaml`.
+"""
+
+import hashlib
+import json
+import re
+from pathlib import Path
+
+from objlens.backbones.statement import statement
+from objlens.config.backbones import FACTORY, IMAGENET, Backbone
+from objlens.config.errors import InputError
+from objlens.engine import manifest, memo
+from objlens.engine.artifact import describe
+from objlens.engine.factory import factory_words
+from objlens.store.atomic import write_if_allowed
+
+# By the module that now reads them rightly, a pattern of the steps that it bears on.
+LAYOUT = {"objlens.backbones.layout": "quick_scores|evidence"}
+NORMALISATION = {"objlens.backbones.normalisation": ".*"}
+STATEMENT = {"objlens.backbones.statement": ".*"}
+
+RECORDS = manifest.MANIFESTS / "misread"
+OWN_CODE = re.compile(r"forward|.*_hook|Flatten|hub|jit")
+WRAPPER = re.compile(r"forward|Sequential|ModelEma.*|AveragedModel|.*DataParallel")
+NORMALISES = re.compile(r"(?i).*(normali[sz]e|_std|std_).*|std|255(\.0)?|0\.(5|485|48145\d*)")
+HAS_IMAGENET = re.compile(r"timm:(resne[tx]+\d|convnext|swin|deit|.*dino|.*\.mae)")
+
+
+def of_factory(entry: Backbone) -> dict[str, str]:
+    words, libraries = factory_words(entry.builder)
+
+    def has(pattern: re.Pattern[str]) -> bool:
+        return any(map(pattern.fullmatch, words))
+
+    is_foreign = bool(libraries - {"torch", "torchvision", "timm", "numpy", "safetensors"})
+    hides = is_foreign or ("timm" in libraries and has(WRAPPER))
+    normalises = has(NORMALISES) and (has(OWN_CODE) or "Normalize" in words)
+    found = LAYOUT if hides or has(OWN_CODE) else {}
+    return found | (NORMALISATION if not entry.mean and (hides or normalises) else {})
+
+
+def of_weights(entry: Backbone, digest: str) -> dict[str, str]:
+    """For a checkpoint or a folder. The answer is recorded for clones that lack the files."""
+    path = Path(entry.source).expanduser()
+    key = hashlib.sha256(json.dumps([digest, describe(entry)], default=str).encode()).hexdigest()[
+        :16
+    ]
+    record = RECORDS / f"{key}.json"
+    if record.exists():
+        return STATEMENT
+    files = [path] if path.is_file() else sorted(path.glob("*model*.safetensors"))
+    if not files or not memo.remembered(key, [], lambda: any(_differs(entry, f) for f in files)):
+        return {}
+    write_if_allowed(record, json.dumps({"path": entry.source, "sha256": digest}) + "\n")
+    return STATEMENT
+
+
+def _differs(entry: Backbone, file: Path) -> bool:
+    try:
+        said = statement(file)
+    except InputError:  # the job that loads it says so
+        return False
+    if said.adapter(entry) and not entry.builder.startswith(FACTORY):
+        return True
+    # Without an architecture, it was a plain ViT that had ImageNet's unless it had a classifier.
+    usual = "timm:vit_base_patch16_224" + ("" if said.shape("head.weight")[0] else ".dino")
+    architecture = entry.architecture or (usual if said.shape("pos_embed")[0] else "timm:resnet50")
+    stated = None if entry.mean else said.normalisation_for(architecture)
+    had_imagenet = HAS_IMAGENET.match(architecture) or architecture.startswith(FACTORY)
+    is_other = stated is not None and not (stated == IMAGENET and had_imagenet)
+    return is_other or "num_heads" in said.arguments(architecture, entry.arguments)

@@ -1,0 +1,245 @@
+"""Checkpoints of the self-supervised methods, adapters and shards."""
+
+import argparse
+import re
+import shlex
+import sys
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import pytest
+import timm
+import torch
+import torchvision
+from backbones.layouts import under
+from backbones.tiny import tiny_module
+from omegaconf import OmegaConf
+from representations.studies import planned
+from safetensors.torch import load_file, save_file
+from torch.testing import assert_close
+
+from objlens.backbones.build import build
+from objlens.backbones.normalisation import Assumed
+from objlens.backbones.recognise import checkpoint_entry
+from objlens.backbones.saved import read_tensors
+from objlens.config import validate
+from objlens.config.backbones import IMAGENET, Backbone, split_source
+from objlens.config.errors import InputError
+from objlens.config.scorecard import Scorecard
+from objlens.engine.artifact import Artifact
+from objlens.tasks.scorecard.departures import quick_method
+from objlens.tasks.shared import weights
+
+PIXELS = torch.rand(1, 3, 32, 32, generator=torch.Generator().manual_seed(0))
+VIT, HALVES = "vit_small_patch16_224", ((0.5,) * 3, (0.5,) * 3)
+# Each architecture at its real width, which the number of heads follows, and with few layers.
+SMALL = {VIT: {"depth": 1, "mlp_ratio": 0.125}, "resnet18": {"channels": (4, 8, 8, 16)}}
+MLP = {"0.weight": torch.zeros(4, 4)}
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(timm, "list_models", lambda: [*SMALL])
+
+
+def model(name, **more):
+    return timm.create_model(name, num_classes=0, **SMALL[name] | more).eval()
+
+
+def loaded(given, name):
+    source, keys = split_source(given)
+    return build(Backbone(source=source, arguments=SMALL[name], **keys), 32)
+
+
+def pair(one, other, key="state_dict"):
+    """A layout with the model that should be taken under `one`, and another under `other`."""
+
+    def save(state):
+        second = {name: value + 1 for name, value in state.items()}
+        return {key: under(one, state) | under(other, second) | under("predictor.", MLP)}
+
+    return save
+
+
+def moco_v3(state):
+    both = pair("module.base_encoder.", "module.momentum_encoder.")
+    return both(state | under("head.", MLP)) | {"arch": "vit_small"}
+
+
+def moco(state):
+    saved = pair("module.encoder_q.", "module.encoder_k.")(state | under("fc.", MLP))
+    return {"state_dict": saved["state_dict"] | {"module.queue": torch.zeros(4, 8)}}
+
+
+def i_jepa(state):
+    encoder = under("module.", {key: value + 1 for key, value in state.items()})
+    return {"encoder": encoder, "predictor": MLP, "target_encoder": under("module.", state)}
+
+
+def numbered(state):
+    places = {"conv1": 0, "bn1": 1, "layer1": 4, "layer2": 5, "layer3": 6, "layer4": 7}
+    return {re.sub(r"^\w+", lambda m: str(places[m[0]]), k): value for k, value in state.items()}
+
+
+NO_CLASS = {"class_token": False, "global_pool": "avg", "fc_norm": False}
+SWAV = under("projection_head.", MLP) | {"prototypes.weight": torch.zeros(3, 4)}
+METHODS = {
+    "MoCo v3": (VIT, {"num_heads": 12}, moco_v3),
+    "I-JEPA": (VIT, NO_CLASS, i_jepa),
+    "DINO": (VIT, {}, pair("teacher.backbone.", "student.module.backbone.")),
+    "MAE": (VIT, {}, lambda s: {"model": s | {"decoder_pos_embed": torch.zeros(1, 5, 4)}}),
+    "own settings": (
+        VIT,
+        {"num_heads": 3},
+        lambda s: {"net": s, "args": argparse.Namespace(num_heads=3, decoder_num_heads=4)},
+    ),
+    "MoCo": ("resnet18", {}, moco),
+    "BYOL": ("resnet18", {}, pair("online_encoder.net.", "target_encoder.net.")),
+    "SimSiam": ("resnet18", {}, lambda s: under("module.encoder.", s | under("fc.", MLP))),
+    "SwAV": ("resnet18", {}, lambda s: under("module.", s | SWAV)),
+    "VICReg": ("resnet18", {}, lambda s: under("backbone.", s) | under("projector.", MLP)),
+    "Sequential": ("resnet18", {}, numbered),
+    "Lightly": ("resnet18", {}, lambda s: pair("backbone.", "backbone_momentum.")(numbered(s))),
+}
+
+
+@pytest.mark.parametrize("named", [False, True])
+@pytest.mark.parametrize("method", METHODS)
+def test_a_methods_checkpoint_loads_as_it_is(method, named):
+    name, arguments, save = METHODS[method]
+    saved = model(name, **arguments | ({"img_size": 32} if name == VIT else {}))
+    torch.save(save(saved.state_dict()), "last.pth")
+    module, normalisation = loaded("last.pth" + f"@timm:{name}" * named, name)
+    assert_close(module.eval().forward_features(PIXELS), saved.forward_features(PIXELS))
+    if name == VIT and method != "own settings":
+        assert normalisation == IMAGENET and not isinstance(normalisation, Assumed)
+
+
+def test_the_other_part_is_asked_for_by_its_role_or_its_name():
+    saved = model("resnet18")
+    torch.save(moco(saved.state_dict()), "last.pth")
+    for part, added in {"student": 0, "teacher": 1, "encoder_k": 1}.items():
+        assert_close(loaded(f"last.pth:{part}", "resnet18")[0].bn1.bias, saved.bn1.bias + added)
+    with pytest.raises(InputError, match=r"no part 'ema'.*encoder_k"):
+        loaded("last.pth:ema", "resnet18")
+
+
+def test_torchvisions_vit_loads():
+    saved = torchvision.models.VisionTransformer(32, 16, 1, 6, 384, 48).eval()
+    saved.heads = torch.nn.Identity()
+    torch.save(saved.state_dict(), "last.pth")
+    module, normalisation = loaded("last.pth", VIT)
+    assert_close(module.eval().forward_features(PIXELS)[:, 0], saved(PIXELS), atol=1e-4, rtol=0)
+    assert normalisation == IMAGENET
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"args": argparse.Namespace(mean=[0.5] * 3, std=[0.5] * 3)},
+        {"args": argparse.Namespace(imagenet_default_mean_and_std=False)},
+        {"cfg": OmegaConf.create({"data": {"img_mean": [127.5] * 3, "img_std": [127.5] * 3}})},
+    ],
+)
+def test_a_checkpoints_settings_give_its_normalisation(settings, caplog):
+    torch.save({"model": model("resnet18").state_dict()} | settings, "last.pth")
+    assert loaded("last.pth", "resnet18")[1] == HALVES and not caplog.text
+
+
+def study_of(entry):
+    weights._weights.cache_clear()
+    changes = {"backbones.mine": entry, "models.Mine": {"kind": "encoder", "backbone": "mine"}}
+    return planned(changes).settings.study("quick")
+
+
+def test_what_is_assumed_is_said_in_the_terminal_and_in_the_tables_note(caplog):
+    torch.save(model("resnet18").state_dict(), "last.pth")
+    loaded("last.pth", "resnet18")
+    assert "assumes a mean of (0.485, 0.456, 0.406)" in caplog.text
+    study = study_of(checkpoint_entry("last.pth", arguments=SMALL["resnet18"]))
+    study = replace(study, scorecard=Scorecard(datasets=("sprites",), models=("Mine",)))
+    assert "Mine states no normalisation, so a mean of (0.485" in " ".join(quick_method(study))
+
+
+def test_an_adapter_is_refused_wherever_it_lies():
+    tiny_module("hf-dinov2").save_pretrained("model")
+    state = load_file("model/model.safetensors")
+    lora = {"encoder.layer.0.attention.attention.query.lora_A": torch.ones(2, 32)}
+    torch.save({"model": model("resnet18").state_dict(), "delta": lora}, "last.pth")
+    Path("model/adapter_config.json").write_text("{}")
+    for source in ("model", "model/model.safetensors", "last.pth"):
+        with pytest.raises(InputError, match=r"holds an adapter.*merge_and_unload"):
+            build(Backbone(source=source))
+    Path("model/adapter_config.json").unlink()
+    save_file(state | lora, "model/model.safetensors")
+    with pytest.raises(InputError, match="holds an adapter"):
+        build(Backbone(source="model"))
+
+
+@pytest.mark.filterwarnings("ignore:torch.distributed is")
+@pytest.mark.parametrize("kind", ["distcp", "safetensors"])
+def test_the_command_in_the_message_joins_shards(kind, monkeypatch):
+    import runpy
+
+    import torch.distributed.checkpoint as distributed
+
+    state = {"a": torch.rand(2), "b": torch.rand(3)}
+    Path("run").mkdir()
+    if kind == "distcp":
+        distributed.save(state, checkpoint_id="run/ckpt")
+    else:
+        for number, key in enumerate(state, 1):
+            save_file({key: state[key]}, f"run/model-0000{number}-of-00002.safetensors")
+    with pytest.raises(InputError, match=r"in shards.*joined\.pth") as error:
+        build(Backbone(source="run"))
+    _, how, program, *arguments = shlex.split(str(error.value).split("`")[1])
+    arguments = [str(f) for each in arguments for f in sorted(Path().glob(each)) or [each]]
+    monkeypatch.setattr(sys, "argv", [program, *arguments])
+    exec(program, {}) if how == "-c" else runpy.run_module(program, run_name="__main__")
+    assert_close(read_tensors(Path("joined.pth")), state)
+
+
+def corrected(entry, step="features"):
+    weights._weights.cache_clear()
+    backbone = weights._weights("mine", validate.build(Backbone, entry), Path.cwd())
+    code = Artifact(step, "mine", {"backbone": backbone}).code
+    return {key.rpartition(".")[2] for key in code if key.startswith("version of backbones.")}
+
+
+def test_only_results_of_checkpoints_that_were_misread_are_made_again():
+    state = {
+        "patch_embed.proj.weight": torch.zeros(384, 1, 1, 1),
+        "pos_embed": torch.zeros(1, 5, 2),
+    }
+    dino, plain = METHODS["DINO"][2](state), {"architecture": f"timm:{VIT}"}
+    stated = plain | {"mean": [*IMAGENET[0]], "std": [*IMAGENET[1]]}
+    for content, keys, misread in [
+        (state, plain, False),
+        (dino, {}, False),
+        (dino, stated, False),
+        (dino, {"architecture": f"timm:{VIT}.dino"}, False),
+        (moco_v3(state), stated | {"arguments": {"num_heads": 12}}, False),
+        (moco_v3(state), stated, True),
+        (dino, plain, True),
+    ]:
+        torch.save(content, "last.pth")
+        assert corrected({"source": "last.pth"} | keys) == ({"statement"} if misread else set())
+    Path("last.pth").unlink()  # as in a clone without the weights
+    assert corrected({"source": "last.pth"} | plain) == {"statement"}
+
+
+@pytest.mark.parametrize(
+    ("code", "scores", "features"),
+    [
+        ("import timm\nbuild = lambda: timm.create_model('x')", set(), set()),
+        ("class Net:\n def forward(self, x): return x.roll(1)", {"layout"}, set()),
+        ("import timm\nbuild = timm.utils.ModelEmaV3", {"layout"}, {"normalisation"}),
+        ("def forward(self, x): return x / self.std", {"layout"}, {"normalisation"}),
+    ],
+)
+def test_a_factorys_results_are_made_again_only_if_its_code_could_mislead(code, scores, features):
+    Path("net.py").write_text(code)
+    of = partial(corrected, {"source": "python:net.py:build"})
+    assert (of("quick_scores"), of("features")) == (scores | features, features)
