@@ -295,7 +295,7 @@ studies:
       mme: {path: null} # left out until this names your own copy
       efficiency: {language_model: LLaVA-1.5, decoders: [woodpecker, halc]} # Table 6
       alpha_sweep: {language_model: LLaVA-1.5, decoder: guided} # Figure 9
-    questions: {per_image: 50}
+    questions: {templates: clevr, per_image: 50}
     vqa:
       datasets:
         - clevr6
@@ -311,10 +311,13 @@ studies:
       exclude:
         - {datasets: [clevrtex], models: [MONet]}
         - {datasets: [vqa_v2], models: [CNN, MultiCNN, SA, MONet, SPACE, VAE]}
-        - models: [question-only] # it is VQA-v2's baseline
-          datasets:
+        # On scenes, the blind head is the floor of Tables 7 to 12: one seed at T-15.
+        - models: [question-only]
+          datasets: &scenes
             [clevr6, clevrtex, multi_dsprites_40k, multi_dsprites_80k, multi_dsprites_160k,
              multi_dsprites]
+          depths: [2, 5, 20]
+        - {models: [question-only], datasets: *scenes, seeds: [1, 2]}
       exclude_seeds: [] # such as {dataset: clevr6, model: STEVE, seed: 1, reason: it collapsed}
       baselines: [majority, question-only]
       text_model: t5-base
@@ -424,21 +427,27 @@ studies:
       operand_loss: 1.0
       cooldown: 0.4
 
-  # When each category leaves chance with the paper's plain head, under our balance of answers and
-  # under the paper's. Each takes two hours of one core: results/plateau/head_curves.csv.
+  # When each category leaves chance, for the paper's plain head on true properties and CLEVR's
+  # templates. It takes hours of one core: results/plateau/head_curves.csv.
   plateau:
-    extends: ceiling
+    precision: float32
+    datasets:
+      sprites: {train: 3000, val: 200, test: 100}
+    questions: {templates: clevr}
     vqa:
-      baselines: [family-majority]
+      datasets: [sprites]
+      models: [Ground truth]
+      baselines: [question-only]
+      text_model: t5-small
       depths: [2]
       seeds: [0, 1]
+      baseline_seeds: [0]
       steps: 100000
+      batch_size: 64
       learning_rate: 5.0e-4
-      optimiser: adam
-      initialisation: default
-      operand_loss: 0
-      cooldown: 0
-  plateau-paper: {extends: plateau, questions: {balance: paper}}
+      attention_heads: 4
+      dropout: 0.0
+      standardise: true
 
   # The VQA paper's main experiment with real weights, shrunk for a laptop, and a verdict on each
   # of its findings: `snakemake results/small/report.html`. See docs/small-study.md.

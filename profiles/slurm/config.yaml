@@ -6,6 +6,8 @@ default-resources:
   # slurm_partition: cpu
   # gpu_partition: gpu # for the jobs that need a GPU, if not slurm_partition
   # gpu_type: a100
+  # gpu_gb: 40 # their memory
+  # large_gpu_type: a100-80 # for the few jobs that need more; or large_gpu_partition
   gpu_policy: required # a job that finds no GPU: fails. Or optional: uses CPUs. Or never: asks for none
   max_runtime: 1440 # minutes
   max_mem_mb: 128000

@@ -18,6 +18,7 @@ HERE = Path(__file__).parent
 PREFIX = Path("/opt/objlens-slurm")
 # The network is loopback only, and no process outlives the session.
 SPACES = ("--net", "--mount", "--uts")
+CONFIGURED = ("env", "SLURM_CONF=/run/slurm/conf/slurm.conf")
 PATIENCE = 900  # seconds: only a failing test waits this long
 TABLE = "results/toy/table13.csv"
 
@@ -35,7 +36,9 @@ class Slurm:
         needs_namespaces()
         unshare = ["unshare", *SPACES, "--pid", "--fork", "--kill-child", "--mount-proc"]
         self.session = subprocess.Popen(
-            [*unshare, HERE / "start-slurm", PREFIX], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            [*unshare, *CONFIGURED, HERE / "start-slurm", PREFIX],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
         )
         assert self.session.stdout.readline() == b"ready\n"
         pid = self.session.pid
@@ -44,6 +47,7 @@ class Slurm:
             f"--target={pid}",
             *SPACES,
             f"--pid=/proc/{pid}/ns/pid_for_children",
+            *CONFIGURED,
         ]
 
     def close(self):

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from workflow.folder import Folder
 
 from objlens.backbones import device
-from objlens.cli import checks, trial_job
+from objlens.cli import checks
 from objlens.cli.main import app
 from objlens.config import machine
 from objlens.config.errors import InputError
@@ -160,14 +160,21 @@ def test_a_full_disk_and_a_lock_that_is_not_seen_are_reported(tmp_path, monkeypa
 
 
 @pytest.mark.workflow
-def test_the_trial_job_asks_as_a_gpu_job_of_the_profile_would(folder):
+def test_a_job_gets_the_profiles_gpu_that_has_room_for_it(folder):
     (folder.path / "mine.yaml").write_text(
-        "executor: slurm\ndefault-resources: [gpu_policy=required, slurm_account=lab, "
-        "slurm_partition=cpu, gpu_partition=big, gpu_type=a100, max_mem_mb=2000]"
+        "executor: slurm\ndefault-resources: [gpu_policy=required, gpu_partition=big, "
+        "gpu_type=v100-32, gpu_gb=32]"
     )
-    settings, resources = read_profile("mine.yaml")
-    asked = trial_job.options(settings, resources, read_cluster(resources), "required")
-    assert {"--account=lab", "--partition=big", "--gpus=a100:1", "--mem=2000"} <= set(asked)
+    given = read_profile("mine.yaml")[1]
+    with pytest.raises(InputError, match=r"needs about 33 GB .* GPUs have 32.* large_gpu_type"):
+        read_cluster(given).check_room("it", 33)
+    cluster = read_cluster(given | {"large_gpu_type": "a100-80"})
+    cluster.check_room("it", 33)
+    assert cluster.gpu_request(32) == {"slurm_partition": "big", "gpu_model": "v100-32"}
+    assert cluster.gpu_request(33) == {"slurm_partition": "big", "gpu_model": "a100-80"}
+    assert read_cluster(given | {"large_gpu_partition": "huge"}).gpu_request(33) == {
+        "slurm_partition": "huge"
+    }
     for profile, message in [("none", "no profile 'none'"), ("profiles/default", "lacks")]:
         with pytest.raises(InputError, match=message):
             read_profile(profile)

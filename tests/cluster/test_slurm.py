@@ -79,12 +79,12 @@ def test_local_jobs_run_side_by_side_each_on_its_own_gpu(local):
 def troubled(slurm, local, tmp_path_factory, data):
     """From nothing. After a checkpoint, one head's job is cancelled and the other's time is up."""
     study = Study(tmp_path_factory.mktemp("troubled"), data)
-    study.profile(gpu_policy="optional", gpu_partition="accelerated", gpu_type="fake")
+    study.profile(gpu_policy="optional", gpu_partition="accelerated", gpu_type="fake-32")
     (study.path / "data/weights").mkdir(parents=True)
     for file in local.path.glob("data/weights/timm*"):  # saves importing torch once more
         shutil.copy(file, study.path / "data/weights")
     holds = [study.ask(f"hold-seed{seed}") for seed in (0, 1)]
-    with study.start(*SUBMIT, on=slurm) as run:
+    with study.start(*SUBMIT, on=slurm, SLURM_TMPDIR=str(study.path / "watch")) as run:
         run.until(lambda: len(study.events("held")) == 2)
         cancelled, late = (study.events("held", f"seed{n}")[0]["SLURM_JOB_ID"] for n in (0, 1))
         slurm.run("scontrol", "update", f"JobId={late}", "EndTime=now+2")
@@ -109,7 +109,7 @@ def test_only_the_jobs_that_run_a_model_ask_for_a_gpu(troubled):
     asked = {(rule(job), job.get("TresPerJob"), job["Partition"]) for job in troubled.jobs}
     on_gpus = ("extract_features", "embed_questions", "train_head")
     assert asked == {
-        *((name, "gres:gpu:fake:1", "accelerated") for name in on_gpus),
+        *((name, "gres:gpu:fake-32:1", "accelerated") for name in on_gpus),
         *((name, None, "main") for name in ("store_images", "store_vqa_v2_questions")),
     }
     assert {job["CUDA_VISIBLE_DEVICES"] for job in troubled.study.events("torch", "/head/")} == {
@@ -122,6 +122,7 @@ def test_downloads_and_tables_stay_on_the_submitting_host_and_jobs_are_offline(t
     here = {job["path"].split("/")[-2] for job in made if not job["SLURM_JOB_ID"]}
     assert here == {"weights", "accuracy"}
     assert {job["HF_HUB_OFFLINE"] for job in made if job["SLURM_JOB_ID"]} == {"1"}
+    assert all(job["SLURM_TMPDIR"] for job in made)
 
 
 @pytest.mark.parametrize(("seed", "fate"), [("seed0", "CANCELLED"), ("seed1", "TIMEOUT")])
@@ -172,7 +173,9 @@ def test_dvc_repro_submits_through_the_profile_and_records_plain_snakemake(orpha
 
 def test_a_job_that_finds_no_gpu_fails_at_once_and_stops_no_other(slurm, local, tmp_path, data):
     study = without(local, tmp_path, data, "head/*seed1*")
-    study.profile({"retries": 0, "jobs": 1}, gpu_policy="required")
+    # No job fits a GPU of 1 GB. Slurm knows only the large type, and would refuse the other.
+    large = {"gpu_gb": 1, "gpu_type": "small", "large_gpu_type": "fake-32"}
+    study.profile({"retries": 0, "jobs": 1}, gpu_policy="required", **large)
     # One job at a time, and this one first: so the other head is scored after the failure.
     first = ("--prioritize", next(local.path.glob("results/store/head/*seed1*.h5")))
     with study.start(*SUBMIT, first[0], first[1].relative_to(local.path), on=slurm) as run:
@@ -212,15 +215,23 @@ def test_a_job_asks_for_what_an_earlier_one_of_the_same_run_took(slurm, local, t
 
 def test_the_doctor_runs_a_job_on_a_node_and_reports_its_missing_gpu(slurm, tmp_path, data):
     study = Study(tmp_path, data)
-    study.profile(gpu_partition="accelerated", gpu_type="fake")
+    study.profile(gpu_partition="accelerated", gpu_type="fake-32")
     hub = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
     with study.start("objlens", "doctor", "--profile", "slurm", on=slurm, **hub) as run:
         output = run.finish(fails=True)
     (job,) = slurm.jobs(study)
-    assert (job["TresPerJob"], job["Partition"]) == ("gres:gpu:fake:1", "accelerated")
+    assert (job["TresPerJob"], job["Partition"]) == ("gres:gpu:fake-32:1", "accelerated")
     assert f"ok   job: {job['JobId']} ran on localhost" in output
     assert "ok   node's locks" in output and "ok   node's hub's cache" in output
     assert "FAIL node's GPU" in output and not list(tmp_path.rglob(".objlens-doctor-*"))
+
+
+def test_the_doctor_names_what_would_fail_every_job(slurm, tmp_path, data):
+    study = Study(tmp_path, data)
+    study.profile(gpu_type="none-such")
+    hub = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
+    with study.start("objlens", "doctor", "--profile", "slurm", on=slurm, **hub) as run:
+        assert "FAIL job: it was not submitted (sbatch: error: " in run.finish(fails=True)
 
 
 def test_jobs_that_are_preempted_requeued_or_forgotten_give_the_local_table(

@@ -50,9 +50,9 @@ def test_table_13_has_a_budget_by_model_without_torch_or_the_hub(folder):
         "assert not {'torch', 'huggingface_hub'} & set(sys.modules)"
     )
     text = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert re.search(r"^head +15 +[\d.]+$", text, re.MULTILINE)
+    assert re.search(r"^head +15 +[\d.]+ +4$", text, re.MULTILINE)
     # 123,287 images of 197 x 1024 numbers of 2 bytes; and 303 million weights of 4 bytes.
-    assert re.search(r"^MAE +4 +[\d.]+ +50 +1\.2$", text, re.MULTILINE)
+    assert re.search(r"^MAE +4 +[\d.]+ +50 +1\.2 +5$", text, re.MULTILINE)
     assert "coco/train2014: about 13.5 GB" in text
     assert "hf:google-t5/t5-base: from the model hub" in text
     assert "ESTIMATE" in text and "A100" in text and "MISSING" not in text
@@ -100,6 +100,15 @@ def test_features_that_do_not_fit_the_gpu_are_waited_for(folder):
     assert small.seconds == pytest.approx(
         once + 600_000 * 128 * (image + text) / reading.LOCAL_RATE
     )
+
+
+def test_woodpeckers_helpers_count_in_the_memory_and_the_downloads(folder):
+    text = printed("results/object_dino/table6.csv", "--no-trial")
+    (needed,) = re.findall(r"5 of the jobs DO NOT FIT one A100.*woodpecker.* about (\d+) GB", text)
+    # In bfloat16, 7, 7.6 and 12.2 billion parameters alone take 54 GB.
+    assert 54 < int(needed) < 65
+    assert re.search(r"blip2-flan-t5-xxl: from the model hub.*about 49 GB", text)
+    assert "DO NOT FIT" not in printed("results/object_dino/table6.csv", "--no-trial", "--gpu=h100")
 
 
 def test_a_language_models_size_is_read_from_its_name():

@@ -10,6 +10,7 @@ from workflow.folder import Folder
 from objlens.config.errors import InputError
 from objlens.engine.artifact import lineage
 from objlens.engine.targets import Plan
+from objlens.tasks.shared.datasets import PAPER_SCENES
 from objlens.tasks.vqa import runs as vqa
 
 PAPERS = [*(f"table{n}.csv" for n in range(7, 14)), *(f"figure{n}.pdf" for n in range(2, 28))]
@@ -38,17 +39,18 @@ def labels(plan, name):
 
 @pytest.mark.parametrize(
     ("target", "runs"),
-    [("table13", 15), ("table7", 33), ("table8", 30), ("table8_vs_paper", 30), ("accuracy", 852)],
+    [("table13", 15), ("table7", 34), ("table8", 31), ("table8_vs_paper", 31), ("accuracy", 858)],
 )
 def test_a_target_has_the_papers_number_of_runs(shipped, target, runs):
+    """And a blind head on each set of scenes."""
     assert len(found(shipped, "head", f"{target}.csv")) == runs
 
 
-def test_question_only_runs_are_on_vqa_v2_at_each_depth_with_three_seeds(shipped):
+def test_question_only_runs_are_the_papers_on_vqa_v2_and_one_on_each_set_of_scenes(shipped):
     blind = [each for each in labels(shipped, "accuracy.csv") if each["model"] == "question-only"]
     assert Counter((each["dataset"], each["depth"]) for each in blind) == {
         ("vqa_v2", depth): 3 for depth in (2, 5, 15, 20)
-    }
+    } | {(name, 15): 1 for name in PAPER_SCENES}
 
 
 def test_the_long_run_is_one_more_head_that_differs_only_in_its_steps(shipped):
@@ -68,8 +70,9 @@ def test_every_table_and_figure_plans_together_without_data_network_or_torch(tmp
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "blocked"), prepend=":")
     jobs = folder.jobs("snakemake", "--dry-run", *(f"results/{name}" for name in PAPERS))
     # Three scene sets at four depths, three smaller sizes at T-15, and VQA-v2 at T-2 with its
-    # baseline. Figure 8 adds SA and DINOv2 at T-2 on 40k images, and the long run.
-    assert jobs["train_head"] == 4 * (33 + 30 + 33) + 3 * 33 + (15 + 3) + (3 + 1) + 1
+    # baseline. Figure 8 adds SA and DINOv2 at T-2 on 40k images, and the long run. Six are blind.
+    assert jobs["train_head"] == 4 * (33 + 30 + 33) + 3 * 33 + (15 + 3) + (3 + 1) + 1 + 6
+    assert jobs["check_paper_counts"] == 7
     assert not Path("results").exists()
 
 
@@ -124,7 +127,7 @@ def test_only_narrows_the_data_sets_that_it_names_and_no_others():
         0,
         2,
     ]
-    assert len(labels(plan, "mine/table8.csv")) == 30
+    assert len(labels(plan, "mine/table8.csv")) == 31
 
 
 @pytest.mark.parametrize(
@@ -199,7 +202,7 @@ def test_inherited_entries_may_match_nothing(capsys):
             "studies.mine": {"extends": "paper", "vqa": narrow},
         }
     )
-    assert len(found(plan, "head", "mine/report.html")) == 1
+    assert len(found(plan, "head", "mine/report.html")) == 2  # with the blind one
     assert not capsys.readouterr().err
 
 

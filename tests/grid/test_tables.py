@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from photographs import layouts
 from representations.studies import made, planned
 from scipy import stats
 from workflow.folder import Folder
@@ -15,6 +16,7 @@ from objlens.config.errors import InputError
 from objlens.datasets.photographs import vqa_v2
 from objlens.datasets.questionset import QuestionSet
 from objlens.engine.job.__main__ import make
+from objlens.engine.resources import uses_gpu
 from objlens.engine.targets import Plan
 from objlens.report.measurements import read_measurements
 from objlens.store import hdf5
@@ -28,7 +30,7 @@ SMALL = {
     "datasets": {
         "vqa_v2": {"kind": "sprites", "questions": "vqa_v2", "train": 4, "val": 2, "test": 6}
     },
-    "questions": {"per_image": 10},
+    "questions": {"per_image": 10, "templates": "objlens"},
     "vqa": {"models": ["SA", "STEVE", "CLIP", "DINOv2"]},
 }
 
@@ -45,10 +47,11 @@ def runs(plan, name):
 def score(run, number, offset=0.0):
     """Made-up scores: the paper's values plus `offset`, spread by the seed around that mean."""
     labels = run["labels"]
-    spread = [-0.3, 0.1, 0.2][labels["seed"]] if labels["weights"] == "trained" else 0
+    spread = [-0.3, 0.1, 0.2][labels["seed"]] if labels.get("weights") == "trained" else 0
+    row = "MultiCNN" if labels["model"] == "question-only" else labels["model"]
     scores = [
-        Score("accuracy" if name == "Overall" else f"accuracy/{name}", value + offset + spread, 9)
-        for name, value in published(number).loc[labels["model"]].items()
+        Score(f"accuracy/{name}".removesuffix("/Overall"), value + offset + spread, 1000)
+        for name, value in published(number).loc[row].items()
     ]
     run["scores"].path.parent.mkdir(parents=True, exist_ok=True)
     write_scores(run["scores"].path, [*scores, Score("f1", 1.0, 9), Score("gflops", 2.0, 9)])
@@ -65,11 +68,53 @@ def test_a_table_has_the_papers_rows_and_columns_then_students_intervals(number)
     for run in runs(plan, f"table{number}.csv"):
         score(run, number, offset=-1)
     table = drawn(plan, f"table{number}.csv")[0].set_index("Model")
+    if number == 7:  # the blind row is last, and was given MultiCNN's scores
+        stuck = table.pop("Still at baseline").dropna()
+        assert table.index[-1] == "question-only" and "DINOv2" not in stuck
+        assert stuck["MultiCNN"] == "every category" and "Query Color" not in stuck["CNN"]
+        table = table[:-1]
     assert list(table) == [*papers, *(f"{name} ±" for name in papers)]
     pd.testing.assert_frame_equal(table[list(papers)], papers - 1)
     half = stats.t.interval(0.95, 2, scale=stats.sem([-0.3, 0.1, 0.2]))[1]
     assert table.loc["STEVE", "Overall ±"] == round(half, 1)
     assert np.isnan(table.loc["DINOv2", "Overall ±"])
+
+
+def test_one_seed_at_its_baseline_is_named_though_the_mean_is_far_above_it():
+    plan = planned()
+    for run in runs(plan, "table7.csv"):
+        score(run, 7)
+        if (run["labels"]["model"], run["labels"]["seed"]) == ("STEVE", 1):
+            scores = {each.metric: each for each in read_scores(run["scores"].path)}
+            scores["accuracy/Less"] = Score("accuracy/Less", 75, 1000)
+            write_scores(run["scores"].path, [*scores.values()])
+    table, about = drawn(plan, "table7.csv")
+    assert table.set_index("Model").loc["STEVE", "Still at baseline"] == "Less (seed 1)"
+    assert "Less for STEVE (seed 1)" in str(about)
+
+
+def test_counts_that_are_not_the_papers_are_said_before_any_gpu_job_and_with_the_table(capsys):
+    answers = [("yes/no", "yes"), ("number", "2")]
+    data = layouts.vqa(Path("vqa"), [(n % 7, *answers[n % 2]) for n in range(12)])
+    plan = planned({"datasets.vqa_v2.path": str(data)})
+    jobs = plan.to_make(["results/table13.csv"])
+    (check,) = (job for job in jobs if job.step == "paper_counts")
+    on_gpu = [job for job in jobs if uses_gpu(job.step)]
+    assert {job.step for job in on_gpu} == {
+        "features",
+        "upstream",
+        "trained_features",
+        "text",
+        "head",
+    }
+    assert {each.path for job in on_gpu for each in plan.checks_before(job.path)} == {check.path}
+    assert all(plan.checks_before(job.path) for job in on_gpu)
+    made(check)
+    said = "vqa_v2 differs from the paper's Table 6: train questions 12, not 215,553; "
+    assert f"objlens: note: {said}" in capsys.readouterr().err
+    for run in runs(plan, "table13.csv"):
+        score(run, 13)
+    assert said in str(drawn(plan, "table13.csv")[1])
 
 
 def test_a_category_named_like_another_column_stays_apart():
@@ -170,7 +215,7 @@ def test_partial_shows_finished_heads_marks_the_gaps_and_stores_nothing(capsys):
 @pytest.mark.workflow
 def test_a_table_is_not_published_while_a_run_is_missing_or_has_failed(tmp_path):
     folder = Folder(tmp_path)
-    folder.set("studies.mine", SMALL)
+    folder.set("studies.mine", SMALL | {"vqa": {"models": ["SA", "DINOv2"]}})
     plan = Plan()
     *others, last = runs(plan, "mine/table13.csv")
     for run in others:

@@ -1,7 +1,7 @@
 """What can be guessed from a question's words under each balance."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from functools import cache
 
 import numpy as np
@@ -68,18 +68,7 @@ def sides(question):
 
 
 @pytest.mark.workflow
-@pytest.mark.parametrize(("balance", "low", "high"), [("paper", 58, 80), ("words", 46, 54)])
-def test_only_the_papers_balance_lets_the_words_give_counts_away(balance, low, high):
-    found = asked(2, families=("zero_hop", "compare_integer"), balance=balance)
+def test_the_words_do_not_give_counts_away():
+    found = asked(2, families=("zero_hop", "compare_integer"), balance="words")
     for category in ("Exist", "Less", "Greater"):
-        assert low < guessed(found[category], sides)[0] < high
-
-
-def test_the_papers_balance_keeps_a_leading_answer_within_a_tenth_of_the_next():
-    by_template = defaultdict(Counter)
-    for questions in asked(1, families=("zero_hop",), per_image=10, balance="paper").values():
-        for each in questions:
-            by_template[each.template][each.answer] += 1
-    for counts in by_template.values():
-        (_, first), (_, second) = counts.most_common(2)
-        assert first <= 1.1 * second + 1
+        assert 46 < guessed(found[category], sides)[0] < 54

@@ -20,7 +20,7 @@ from objlens.questions.program import nodes
 from objlens.questions.templates import answers, categories, templates
 from objlens.questions.wording import article, plural
 
-DEFAULTS = QuestionSettings()
+DEFAULTS = QuestionSettings(balance="templates")
 COLORS = ("red", "orange", "yellow", "green", "cyan", "blue", "purple", "pink", "gray")
 VOCABULARIES = {
     "clevr6": CLEVR6,

@@ -69,12 +69,12 @@ def has(study, number):
     return True
 
 
-# A scene set has 33 heads at a depth (CLEVRTex 30) and one majority baseline. VQA-v2 has 15 heads,
+# A scene set has 33 heads at a depth (CLEVRTex 30) and two baselines. VQA-v2 has 15 heads,
 # and 3 of question-only.
 @pytest.mark.parametrize(
     "number, depths, tasks",
     [
-        (2, {15}, {"vqa": 96 + 3}),
+        (2, {15}, {"vqa": 96 + 6}),
         (3, {2, 5, 15, 20}, {"vqa": 4 * 96}),
         (4, {2}, {"vqa": 15 + 3 + 1}),
         (5, {15}, {"vqa": 96, "probe": 96}),
@@ -87,7 +87,7 @@ def has(study, number):
         (15, {15}, {"vqa": 4 * 33}),
         (16, {15}, {"vqa": 4 * 33}),
         (17, {2, 15}, {"vqa": 96 + 15}),
-        (22, {15}, {"vqa": 96 + 3}),
+        (22, {15}, {"vqa": 96 + 6}),
         (27, {2}, {"vqa": 15 + 3 + 1}),
     ],
 )

@@ -38,19 +38,19 @@ def departures(plan, name):
 
 def test_the_papers_tables_have_the_papers_runs():
     plan = planned()
-    for table, heads, trained in ((13, 15, 9), (7, 33, 21), (8, 30, 18)):
+    for table, heads, trained in ((13, 15, 9), (7, 33 + 1, 21), (8, 30 + 1, 18)):
         counts = steps(artifacts(plan, f"table{table}.csv"))
         # DINOSAURv2 reads DINOv2's features, so six frozen models make six files.
         assert (counts["head"], counts["upstream"], counts["features"]) == (heads, trained, 6)
         assert "missing" not in departures(plan, f"table{table}.csv")
 
     sizes = steps(artifacts(plan, *(f"table{number}.csv" for number in range(9, 13))))
-    assert (sizes["head"], sizes["upstream"], sizes["trained_features"]) == (4 * 33, 21, 21)
+    assert (sizes["head"], sizes["upstream"], sizes["trained_features"]) == (4 * 34, 21, 21)
     assert (sizes["features"], sizes["pixels"]) == (6, 1)
 
     everything = steps(artifacts(plan, "accuracy.csv", "segmentation.csv", "probes.csv"))
     assert everything["upstream"] == 72 - 3  # less MONet on CLEVRTex
-    assert everything["head"] == 852
+    assert everything["head"] == 852 + 6  # a blind one on each set of scenes
     assert (everything["probe"], everything["segmentation"]) == (33 + 30 + 33, 21 + 18 + 21)
 
 
@@ -161,9 +161,21 @@ def test_the_paper_refuses_other_settings_and_another_study_names_them(changes, 
     assert message in departures(plan, f"mine/{target}.csv")
 
 
+def test_only_the_papers_resnet_and_slot_attention_in_bfloat16_are_corrected():
+    plan = planned()
+    for target, corrected in (("table13.csv", True), ("small/measurements.csv", False)):
+        jobs = artifacts(plan, target).values()
+        models = [job.arguments["model"] for job in jobs if job.step == "features"]
+        assert {model.crop for model in models if model.kind == "resnet"} == {corrected or None}
+        trained = [job for job in jobs if job.step == "upstream"]
+        assert {any("slot_attention" in each for each in job.modules) for job in trained} == {
+            corrected
+        }
+
+
 def test_paper_tables_keep_the_papers_rows():
     changes = {"studies.paper.vqa.models": ["DINOv2", "CLIP", "Ground truth"]}
-    changes |= {"studies.paper.vqa.exclude": []}
+    changes |= {"studies.paper.vqa.exclude": [], "studies.paper.vqa.baselines": ["majority"]}
     plan = planned({**changes, "studies.mine": {"extends": "paper"}})
     assert steps(artifacts(plan, "table7.csv"))["head"] == 2
     assert steps(artifacts(plan, "mine/table7.csv"))["head"] == 3

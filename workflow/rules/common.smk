@@ -16,7 +16,7 @@ import snakemake.logging
 import snakemake.workflow
 
 from objlens.config.errors import SUBMITTED, InputError, exit_on_bad_input
-from objlens.engine import copies, slurm, upgrades
+from objlens.engine import copies, slurm_plugins, upgrades
 from objlens.engine import resources as needs
 from objlens.engine.cluster import read_cluster
 from objlens.engine.published import FORMS, any_target_pattern, stem_pattern
@@ -51,10 +51,7 @@ gpus.choose(plan.settings.device)
 if cluster and plan.settings.device == "cpu":
     cluster = replace(cluster, gpu_policy="never")
 
-# Here, and not in the profile, of which each study has its own copy.
-if plugin := sys.modules.get("snakemake_executor_plugin_slurm"):
-    plugin.Executor.check_active_jobs = slurm.check_active_jobs
-    plugin.Executor.run_jobs = slurm.with_fresh_requests(plugin.Executor.run_jobs)
+slurm_plugins.adapt()
 
 # Newer than any published file. Written now, since Snakemake soon caches what folders hold.
 NOW = Path(".snakemake/objlens/now")
@@ -130,6 +127,11 @@ onstart:
     ):
         with exit_on_bad_input():
             gpus.check_before_run()
+    if cluster:
+        with exit_on_bad_input():
+            for job in workflow.dag.needrun_jobs():
+                if "gpu" in job.rule.resources and (made := plan.known(Path(job.output[0]))):
+                    cluster.check_room(f"{made.step} ({made.name})", needs.gpu_gb(made))
     copies.refresh(plan, plan.start())
     refetch.restore(str(path) for job in workflow.dag.needrun_jobs() for path in job.input)
     locks.sweep(Path("results"), Path("results/store"), Path("checkpoints"))
@@ -174,6 +176,9 @@ def inputs_of(step, root="results/store", **sources):
             # A path holds its fingerprint, so what exists is current, and file times do not count.
             name = names.get(needed.step, "behind")
             found.setdefault(name, []).append(ancient(needed.location))
+        if workflow.is_main_process:
+            if checks := plan.checks_before(Path(root, step, wildcards.file)):
+                found["checked"] = [ancient(check.location) for check in checks]
         return found
 
     return unpack(inputs)
@@ -199,9 +204,15 @@ def resources_of(step):
     found = {"gpu": 1} if with_gpus and needs.uses_gpu(step) else {}
     if not cluster:
         return found
-    if found:
-        chosen = {"slurm_partition": cluster.gpu_partition, "gpu_model": cluster.gpu_type}
-        found |= {key: value for key, value in chosen.items() if value}
+
+    def for_gpu(key, wildcards):
+        usual = str(defaults[key].raw).strip("'\"") if key in defaults else ""
+        return cluster.gpu_request(needs.gpu_gb(planned(step, wildcards))).get(key, usual)
+
+    if found and cluster.has_large_gpus and not workflow.remote_exec:
+        found |= {key: partial(for_gpu, key) for key in ("slurm_partition", "gpu_model")}
+    elif found:
+        found |= cluster.gpu_request(0)
 
     def extra(wildcards):
         """If a job from an earlier run is at work on it, wait in the queue, not on a GPU."""

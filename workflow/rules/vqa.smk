@@ -4,7 +4,7 @@
 # Any number of threads gives the same questions.
 rule generate_questions:
     input:
-        inputs_of("questions", scenes="images"),
+        inputs_of("questions", scenes="images", templates="download"),
     output:
         stored("questions"),
     log:
@@ -45,9 +45,21 @@ rule store_own_questions:
         RUN
 
 
+rule check_paper_counts:
+    input:
+        inputs_of("paper_counts", questions=QUESTIONS),
+    output:
+        stored("paper_counts"),
+    log:
+        log_of("paper_counts"),
+    localrule: True
+    shell:
+        RUN
+
+
 rule embed_questions:
     input:
-        inputs_of("text", questions=QUESTIONS, model="weights"),
+        inputs_of("text", questions=QUESTIONS, model="weights", checked="paper_counts"),
     output:
         stored("text"),
     log:

@@ -10,7 +10,7 @@ import typer
 from objlens import __version__
 from objlens.config.errors import InputError
 from objlens.config.hallucination import POPE_IMAGES, POPE_PER_IMAGE
-from objlens.config.questions import Balance
+from objlens.config.questions import CLEVR, OWN, Balance, QuestionSettings
 
 app = typer.Typer(
     help="Generate or check questions about scenes, or build POPE's.\n\n\b\n"
@@ -29,13 +29,21 @@ def generate(
     per_image: Annotated[int, typer.Option(min=1, max=1000, help="At most this many.")] = 50,
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives other questions.")] = 0,
     workers: Annotated[int, typer.Option(min=1, max=256, help="Processes; same result.")] = 1,
-    balance: Annotated[
-        Balance,
+    templates: Annotated[
+        Path | None,
         typer.Option(
-            help="words: a question's words do not hint at yes or no. templates: only each "
-            "template's answers are even. paper: the looser rule of CLEVR's generator."
+            metavar="DIR",
+            help="Use CLEVR's templates, sampling and balance. DIR is the folder "
+            "question_generation of its generator.",
         ),
-    ] = "words",
+    ] = None,
+    balance: Annotated[
+        Balance | None,
+        typer.Option(
+            help="For objlens's own templates. words, the default: a question's words do not hint "
+            "at yes or no. templates: only each template's answers are even."
+        ),
+    ] = None,
 ) -> None:
     """Write questions with programs and answers, in the released CLEVR format.
 
@@ -43,19 +51,24 @@ def generate(
     Example:
       objlens questions generate --scenes CLEVR_val_scenes.json --out questions.json
     """
-    from objlens.config.questions import QuestionSettings
     from objlens.datasets.synthetic.clevr_json import SceneFile, write_questions
     from objlens.questions.clevr import records
+    from objlens.questions.clevr_templates import read
 
     if out.is_dir() or (out.exists() and (not out.is_file() or out.samefile(scenes))):
         raise InputError(f"--out {out} is the scenes file, or no plain file. Name another.")
+    if templates and balance:
+        raise InputError("CLEVR's templates have their own balance. Leave out --balance.")
+    clevr = read(templates) if templates else None
     file = SceneFile(scenes)
     if not file.vocabulary.relations:
         print(f"{scenes} has no relationships, so no question is spatial.", file=sys.stderr)
-    settings = QuestionSettings(per_image=per_image, seed=seed, balance=balance)
+    settings = QuestionSettings(
+        per_image=per_image, seed=seed, balance=balance, templates=CLEVR if clevr else OWN
+    )
     info = {"generator": f"objlens {__version__}", "per_image": per_image, "seed": seed}
-    info["balance"] = balance
-    count = write_questions(out, info, records(file, settings, workers))
+    info |= {"templates": CLEVR} if clevr else {"balance": settings.balance}
+    count = write_questions(out, info, records(file, settings, workers, clevr))
     print(json.dumps({"scenes": len(file), "questions": count}))
 
 

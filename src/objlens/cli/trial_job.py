@@ -1,16 +1,22 @@
-"""The one short job of `objlens doctor --profile`, asked for as a study's GPU job would be."""
+"""The one short job of `objlens doctor --profile`.
+
+Snakemake submits it with the profile, as it would a study's GPU job. So whatever would fail every
+job of a study fails here first.
+"""
 
 import json
+import os
+import re
 import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from objlens.cli.checks import FAIL, OK, Check, hub_cache
 from objlens.config.errors import InputError
@@ -23,23 +29,34 @@ NAME = "job"
 MINUTES, MEMORY_MB = 5, 4000
 POLL_SECONDS = 2
 PREFIX = ".objlens-doctor-"
+SNAKEFILE = """from objlens.engine import slurm_plugins
+slurm_plugins.adapt()
+rule objlens_doctor:
+    output: {results!r}
+    params: command=lambda wildcards: {command!r}
+    resources: **{resources!r}
+    shell: "{{params.command}}"
+"""
+SUBMITTED = re.compile(r"submitted with SLURM jobid (\d+)")
+CAUSE = re.compile(r"(?:sbatch|srun): (?:error|fatal): .*|\w+Error:?\s.*")
 
 
 @contextmanager
 def submitted(profile: str, wait: int) -> Iterator[Iterator[Check]]:
     """Submit the job, and give its checks, which wait for it. Leaving cancels it."""
-    settings, resources = read_profile(profile)
-    cluster = read_cluster(resources) or Cluster("required")
-    policy = cluster.gpu_policy
+    given = read_profile(profile)[1]
+    cluster = read_cluster(given) or Cluster("required")
     with suppress(InputError):  # another check reports that
-        policy = "never" if load_settings(PARAMS).device == "cpu" else policy
+        if load_settings(PARAMS).device == "cpu":
+            cluster = replace(cluster, gpu_policy="never")
     if not shutil.which("sbatch"):
         remedy = "Run this on a submitting host, with Slurm's module loaded."
         yield iter([Check(FAIL, NAME, f"sbatch is not on the path. {remedy}")])
         return
 
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=PREFIX, dir=".")))
+        name = stack.enter_context(tempfile.TemporaryDirectory(prefix=PREFIX, dir="."))
+        folder = Path(os.path.relpath(name))
         lock = stack.enter_context((folder / "lock").open("ab"))
         with suppress(OSError):  # the job then reports that it sees no lock
             locks.take(lock)
@@ -48,68 +65,99 @@ def submitted(profile: str, wait: int) -> Iterator[Iterator[Check]]:
         with suppress(OSError):
             marker.touch()
             stack.callback(marker.unlink)
-        command = [sys.executable, "-m", "objlens.cli.checks", str(folder / "checks"), policy]
-        command += [str(folder / "lock"), str(marker)]
-        asked = [*options(settings, resources, cluster, policy), f"--output={folder / 'log'}"]
-        sent = subprocess.run(
-            ["sbatch", *asked, f"--wrap={shlex.join(command)}"], capture_output=True, text=True
-        )
-        if sent.returncode:
-            cause = " ".join(sent.stderr.split())
-            remedy = f"Correct the account, partitions or GPU type in the profile {profile}."
-            yield iter([Check(FAIL, NAME, f"Slurm refused it ({cause}). {remedy}")])
-            return
-        job, *clusters = sent.stdout.split()[-1].split(";")
-        stack.callback(slurm.cancel, job, clusters)
-        yield _checks(job, clusters, folder, time.monotonic() + wait, settings)
+        clusters = given.get("clusters") or given.get("cluster") or given.get("slurm_cluster")
+        trial = _Trial(_snakemake(profile, cluster, folder, marker), folder, profile, clusters)
+        stack.callback(trial.stop)
+        yield trial.checks(wait)
 
 
-def options(
-    settings: Mapping[str, Any], resources: Mapping[str, Any], cluster: Cluster, policy: str
-) -> list[str]:
-    """For sbatch, as Snakemake's plugin words them."""
-    gpu = policy != "never"
-    named = {
-        "account": resources.get("slurm_account"),
-        "partition": (gpu and cluster.gpu_partition) or resources.get("slurm_partition"),
-        "gpus": gpu and (f"{cluster.gpu_type}:1" if cluster.gpu_type else 1),
-        "clusters": resources.get("clusters") or resources.get("cluster"),
-        "constraint": resources.get("constraint"),
-        "qos": settings.get("slurm-qos") or resources.get("qos"),
-        "reservation": settings.get("slurm-reservation"),
-        "time": min(MINUTES, cluster.max_runtime),
-        "mem": min(MEMORY_MB, cluster.max_mem_mb),
+def _snakemake(profile: str, cluster: Cluster, folder: Path, marker: Path) -> subprocess.Popen:
+    results = str(folder / "checks")
+    command = [sys.executable, "-m", "objlens.cli.checks", results, cluster.gpu_policy]
+    resources: dict[str, object] = {
+        "runtime": min(MINUTES, cluster.max_runtime),
+        "mem_mb": min(MEMORY_MB, cluster.max_mem_mb),
+        "slurm_extra": cluster.slurm_extra,
     }
-    given = (f"--{name}=" + str(value).strip("'\"") for name, value in named.items() if value)
-    usual = ("--parsable", "--job-name=objlens-doctor", "--export=ALL")
-    return [*usual, *given, *shlex.split(cluster.slurm_extra)]
+    if cluster.gpu_policy != "never":
+        resources |= {"gpu": 1, **cluster.gpu_request(0)}
+    job = shlex.join([*command, str(folder / "lock"), str(marker)])
+    text = SNAKEFILE.format(results=results, command=job, resources=resources)
+    (folder / "Snakefile").write_text(text, encoding="utf-8")
+    options = {
+        "snakefile": folder / "Snakefile",
+        "profile": profile,
+        "workflow-profile": "none",
+        "retries": 0,
+        "scheduler": "greedy",
+        "slurm-logdir": folder / "logs",
+        "slurm-init-seconds-before-status-checks": POLL_SECONDS,
+    }
+    arguments = ["--nolock", *(f"--{name}={value}" for name, value in options.items())]
+    with (folder / "log").open("wb") as log:
+        return subprocess.Popen(
+            [sys.executable, "-m", "snakemake", *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+        )
 
 
-def _checks(
-    job: str, clusters: list[str], folder: Path, deadline: float, settings: Mapping[str, Any]
-) -> Iterator[Check]:
-    ended = (slurm.COMPLETED, *slurm.FAILED, *slurm.UNSETTLED)
-    while True:
-        answer = slurm.states([job], clusters)
-        state = answer[job] if answer else slurm.State("PENDING", "Slurm does not answer")
-        if state.name in ended:
-            break
-        if state.name not in ("RUNNING", "COMPLETING") and time.monotonic() > deadline:
-            remedy = "If the queue is only busy, give it longer: --wait 3600."
-            yield Check(FAIL, NAME, f"{job} has not started ({state.reason}). {remedy}")
-            return
-        time.sleep(POLL_SECONDS)
+@dataclass
+class _Trial:
+    snakemake: subprocess.Popen
+    folder: Path
+    profile: str
+    cluster: str | None
 
-    results, log = folder / "checks", folder / "log"
-    deadline = time.monotonic() + int(settings.get("latency-wait", 5))
-    while state.name == slurm.COMPLETED and not results.exists() and time.monotonic() < deadline:
-        time.sleep(POLL_SECONDS)  # a network disk shows another node's files late
-    if not results.exists():
-        said = log.read_text(errors="replace").strip().splitlines() if log.exists() else []
-        cause = f"{job} ended as {state.name} ({said[-1] if said else 'it left no log here'})"
-        remedy = "This folder and the Python environment must lie on a disk that the nodes share."
-        yield Check(FAIL, NAME, f"{cause}. {remedy}")
-        return
-    yield Check(OK, NAME, f"{job} ran on {state.node or 'a node'}")
-    for verdict, name, finding in json.loads(results.read_bytes()):
-        yield Check(verdict, f"node's {name}", finding)
+    @property
+    def job(self) -> str | None:
+        return found[1] if (found := SUBMITTED.search(self._read("log"))) else None
+
+    @property
+    def clusters(self) -> list[str]:
+        return [str(self.cluster).strip("'\"")] if self.cluster else []
+
+    def checks(self, wait: int) -> Iterator[Check]:
+        node, queued = "", None
+        while self.snakemake.poll() is None:
+            if job := self.job:
+                answer, queued = slurm.states([job], self.clusters), queued or time.monotonic()
+                state = answer[job] if answer else slurm.State("PENDING", "Slurm does not answer")
+                node = state.node or node
+                if state.name == "PENDING" and time.monotonic() > queued + wait:
+                    remedy = "If the queue is only busy, give it longer: --wait 3600."
+                    yield Check(FAIL, NAME, f"{job} has not started ({state.reason}). {remedy}")
+                    return
+            time.sleep(POLL_SECONDS)
+
+        if not self.job:
+            remedy = f"Correct the account, partitions or GPU type in the profile {self.profile}."
+            yield Check(FAIL, NAME, f"it was not submitted ({_cause(self._read('log'))}). {remedy}")
+        elif not (results := self.folder / "checks").exists():
+            cause = _cause(self._read("logs/**/*.log")) or "it left no log here"
+            remedy = (
+                "This folder and the Python environment must lie on a disk that the nodes share, "
+                "and `srun` must work inside a job."
+            )
+            yield Check(FAIL, NAME, f"{self.job} failed ({cause}). {remedy}")
+        else:
+            yield Check(OK, NAME, f"{self.job} ran on {node or 'a node'}")
+            for verdict, name, finding in json.loads(results.read_bytes()):
+                yield Check(verdict, f"node's {name}", finding)
+
+    def stop(self) -> None:
+        if self.snakemake.poll() is None:
+            self.snakemake.kill()
+            self.snakemake.wait()
+            if job := self.job:
+                slurm.cancel(job, self.clusters)
+
+    def _read(self, pattern: str) -> str:
+        return "".join(file.read_text(errors="replace") for file in self.folder.glob(pattern))
+
+
+def _cause(log: str) -> str:
+    """The first error in a log, or else its last line."""
+    found = CAUSE.search(log)
+    return " ".join((found[0] if found else log.strip().rpartition("\n")[2]).split())[:300]

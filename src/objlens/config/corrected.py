@@ -24,6 +24,11 @@ CORRECTED = [
         "Under `balance: templates`, the words of a Compare question hinted at its answer.",
     ),
     Corrected(
+        "features/*",
+        "model.crop",
+        "The paper's ResNet50 saw a squashed image, where the paper resizes and crops it.",
+    ),
+    Corrected(
         "text/*",
         "text_model",
         "T5 lacks the letters of some languages, so XLM-RoBERTa reads questions in those.",

@@ -7,7 +7,7 @@ are trained on each data set are in `objlens.config.trained`.
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
-from objlens.config.base import setting
+from objlens.config.base import added, setting
 from objlens.config.methods import LARGEST_SIZE, MOST_SEGMENTS, HeadChoice
 from objlens.config.nature import (
     FIXED,
@@ -48,12 +48,22 @@ class VitModel(ModelSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class Resnet(ModelSettings):
-    """The last feature map of a frozen convolutional network from timm."""
+    """The last feature map of a frozen convolutional network from timm.
+
+    Attributes:
+        crop: For VQA and probes, resize and crop as the checkpoint's own evaluation does, in place
+            of squashing the whole image. Null does so for the paper's checkpoint alone.
+    """
 
     nature = Nature(FIXED, PRETRAINED)
     kind: Literal["resnet"]
     backbone: str = setting(hashed=False)
     image_size: int = setting(224, ge=32, le=2048)
+    crop: bool | None = added(before=None)
+
+    def on(self, domain: Domain) -> Self:
+        """Masks and boxes need the whole image, so only `features` puts the crop back."""
+        return replace(self, crop=None)
 
 
 @dataclass(frozen=True, kw_only=True)

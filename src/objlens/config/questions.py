@@ -16,7 +16,8 @@ Family = Literal[
     "and",
     "or",
 ]
-Balance = Literal["templates", "words", "paper"]
+Balance = Literal["templates", "words"]
+OWN, CLEVR = "objlens", "clevr"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,9 +29,11 @@ class QuestionSettings(Section):
         families: The families of templates to draw from.
         max_hops: The most relations ("left of", "same color as") in one question.
         max_attributes: The most attributes in one description: "small red cube" has three.
-        balance: How answers are kept even. `templates` evens each template's answers. `words`
-            also keeps the words of a yes-or-no question from hinting at its answer. `paper` is the
-            looser rule of CLEVR's generator.
+        templates: `objlens` for our own. `clevr` for those of CLEVR's generator, which are
+            downloaded; or the path of your copy of its folder `question_generation`.
+        balance: How the answers to our own templates are kept even. `templates` evens each
+            template's answers. `words`, which null stands for, also keeps the words of a yes-or-no
+            question from hinting at its answer. CLEVR's templates have its generator's rule.
     """
 
     per_image: int = setting(50, ge=1, le=1000)
@@ -38,4 +41,14 @@ class QuestionSettings(Section):
     families: tuple[Family, ...] = setting(get_args(Family), min_length=1)
     max_hops: int = setting(3, ge=0, le=3)
     max_attributes: int = setting(4, ge=1)
-    balance: Balance = added(before="templates", default="words")
+    balance: Balance | None = added(before="templates", default=None)
+    templates: str = added(before=OWN, min_length=1)
+
+    def __post_init__(self) -> None:
+        if self.templates == OWN:
+            object.__setattr__(self, "balance", self.balance or "words")
+        elif self.balance:
+            raise ValueError(
+                "CLEVR's templates are balanced by its generator's rule. Remove `balance` (or set "
+                f"it to null, if it is inherited), or set `templates: {OWN}`"
+            )

@@ -36,6 +36,12 @@ class Retired(NamedTuple):
 
 READ = "replies are now read as a person would, beside the reference's scores. Delete this key."
 RETIRED = [
+    Retired(
+        "questions",
+        "balance",
+        "`paper` was removed. For the paper's questions, write `templates: clevr` in its place.",
+        "paper",
+    ),
     Retired("hallucination", "strip_markup", READ),
     Retired("hallucination.pope", "parser", READ),
     Retired(

@@ -18,7 +18,7 @@ from objlens.backbones.vit import ViT
 from objlens.config.errors import InputError
 from objlens.config.methods import HeadChoice, HeadEvidence, Weights
 from objlens.discovery.clusters import k_means
-from objlens.discovery.method import Batch, Evidence, full_precision
+from objlens.discovery.method import Batch, Evidence, full_precision, where_float64_is
 from objlens.discovery.symmetric import pack, unpack
 
 MOST_BYTES = 8 * 2**30  # of one image's maps
@@ -58,8 +58,8 @@ def _images_at_once(device: torch.device, batch: int) -> int:
 
 def _summary(units: Units, maps: Tensor, choice: HeadChoice) -> Evidence:
     gram = pack(_gram(maps, choice))
-    members = k_means(unpack(gram), choice.clusters, choice.restarts, choice.seed)
-    chosen = object_cluster(members.unflatten(-1, maps.shape[1:3]), choice.ties)
+    members = k_means(unpack(where_float64_is(gram)), choice.clusters, choice.restarts, choice.seed)
+    chosen = object_cluster(members.unflatten(-1, maps.shape[1:3]), choice.ties).to(maps.device)
 
     last = chosen.clone()
     last[:, :-1] = False

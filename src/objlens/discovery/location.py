@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from objlens.config.methods import Method
-from objlens.discovery.method import Evidence, Grid
+from objlens.discovery.method import Evidence, Grid, where_float64_is
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def locate_objects(
     """The objects of each image in a batch. `frames` is as in `extraction.Extracted`."""
     locate = import_module(f"objlens.discovery.{method.kind.replace('-', '_')}").locate
     with torch.no_grad():
-        found = locate(evidence, grid, method)
+        found = locate({k: where_float64_is(v) for k, v in evidence.items()}, grid, method)
     shares, masks, valid, degenerate = (
         each.cpu().numpy() for each in (found.boxes, found.masks, found.valid, found.degenerate)
     )

@@ -13,7 +13,8 @@ autocast, and beside a GPU it overlaps the next batch's pass.
 evidence into masks and ranked boxes.
 
 `extract` and `locate` run without gradients, on a batch of images with one grid, and on the batch's
-device. Neither may let an image's result depend on the rest of its batch.
+device (`locate` on the CPU in place of a Mac's GPU). Neither may let an image's result depend on
+the rest of its batch.
 """
 
 from dataclasses import dataclass
@@ -95,3 +96,8 @@ def bounding_boxes(masks: Tensor) -> Tensor:
 def full_precision(like: Tensor) -> torch.autocast:
     """A context in which autocast is off on the tensor's device."""
     return torch.autocast(like.device.type, enabled=False)
+
+
+def where_float64_is(tensor: Tensor) -> Tensor:
+    """The tensor as it is, or on the CPU if it lay on a Mac's GPU, which has no float64."""
+    return tensor.cpu() if tensor.is_mps else tensor

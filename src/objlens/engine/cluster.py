@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from objlens.config.errors import InputError, nearest
+from objlens.engine.gpu_rates import USUAL
 
 PROFILE = "profiles/slurm/config.yaml"
 POLICIES = ("required", "optional", "never")
+UNITS = {"max_runtime": "minutes", "max_mem_mb": "megabytes", "gpu_gb": "gigabytes"}
 
 
 @dataclass(frozen=True)
@@ -19,9 +21,41 @@ class Cluster:
     gpu_policy: str
     gpu_partition: str | None = None
     gpu_type: str | None = None
+    gpu_gb: int | None = None
+    large_gpu_partition: str | None = None
+    large_gpu_type: str | None = None
     max_runtime: int = 1440
     max_mem_mb: int = 128_000
     slurm_extra: str = ""
+
+    def gpu_request(self, gigabytes: float) -> dict[str, str]:
+        """The plugin's resources for a job that needs so much GPU memory."""
+        chosen = {"slurm_partition": self.gpu_partition, "gpu_model": self.gpu_type}
+        if gigabytes > self.usual_gb and self.has_large_gpus:
+            # Another partition does not have the usual type.
+            chosen = {
+                "slurm_partition": self.large_gpu_partition or self.gpu_partition,
+                "gpu_model": self.large_gpu_type,
+            }
+        return {key: value for key, value in chosen.items() if value}
+
+    @property
+    def usual_gb(self) -> float:
+        return self.gpu_gb or USUAL.memory / 1e9
+
+    @property
+    def has_large_gpus(self) -> bool:
+        return bool(self.large_gpu_partition or self.large_gpu_type)
+
+    def check_room(self, job: str, gigabytes: float) -> None:
+        """Refuse a run whose largest job could only fail, before anything is downloaded."""
+        if gigabytes > self.usual_gb and not self.has_large_gpus:
+            known = "have" if self.gpu_gb else "are taken to have"
+            raise InputError(
+                f"the job {job} needs about {gigabytes:.0f} GB of GPU memory, and the cluster's "
+                f"GPUs {known} {self.usual_gb:.0f}. In {PROFILE}, name larger ones with "
+                "large_gpu_type or large_gpu_partition, or set gpu_gb to what yours have."
+            )
 
 
 def read_cluster(given: Mapping[str, Any]) -> Cluster | None:
@@ -37,12 +71,11 @@ def read_cluster(given: Mapping[str, Any]) -> Cluster | None:
                 f"{where}.{key} would give every job a GPU. Remove it: the jobs that need one ask "
                 "for it, and gpu_type says which kind."
             )
-        if key.startswith(("gpu_", "max_")) and key not in names:
+        if key.startswith(("gpu_", "max_", "large_")) and key not in names:
             raise InputError(f"{where}.{key}: unknown key. {nearest(key, names)}")
-        if key.startswith("max_"):
+        if key in UNITS:
             if not (isinstance(value, int) and value > 0):
-                unit = "minutes" if key == "max_runtime" else "megabytes"
-                raise InputError(f"{where}.{key} is {value}. Give a whole number of {unit}.")
+                raise InputError(f"{where}.{key} is {value}. Give a whole number of {UNITS[key]}.")
             values[key] = value
         elif key in names:
             # Snakemake's manual has users quote text twice.

@@ -15,6 +15,8 @@ from objlens.engine.gpu_rates import USUAL, Gpu
 # Counts a job's items. The flag asks for an exact count, which may read the store or raise
 # `InputError`; without it, the count is an upper bound that follows from the job alone.
 Count = Callable[[Artifact, bool], float]
+# Allowed to every job on a GPU, for CUDA itself and for a batch on its way through a model.
+WORKING_BYTES = 4e9
 
 
 class Basis(NamedTuple):
@@ -39,6 +41,7 @@ class Estimate(NamedTuple):
         waiting: The part of `seconds` in which the GPU waits for data.
         staged: The bytes that it copies to its node's own disk.
         weights: The bytes of each pretrained model that it loads, by its source.
+        gpu_bytes: The GPU memory that it needs beyond `WORKING_BYTES`, if not that of `weights`.
     """
 
     seconds: float | None = None
@@ -46,6 +49,13 @@ class Estimate(NamedTuple):
     waiting: float = 0
     staged: float = 0
     weights: Mapping[str, float] = {}
+    gpu_bytes: float | None = None
+
+    @property
+    def gpu_gb(self) -> float:
+        """The memory of the smallest GPU that a job on one can run on."""
+        held = sum(self.weights.values()) if self.gpu_bytes is None else self.gpu_bytes
+        return (held + WORKING_BYTES) / 1e9
 
 
 @dataclass(frozen=True)
@@ -59,6 +69,7 @@ class Cost:
         threaded: Whether a larger job can use more than one thread.
         reread: The share of an input that a job reads again and again, and so needs memory for.
         estimate: `MODULE.FUNCTION` below `objlens.tasks`: a job's `Estimate`, given a `Basis`.
+        first: It checks data. GPU jobs on that data wait for it, and what it says is shown at once.
     """
 
     gpu: bool
@@ -70,6 +81,7 @@ class Cost:
     threaded: bool = True
     reread: Callable[[Artifact, Artifact], float] | None = None
     estimate: str | None = None
+    first: bool = False
 
 
 def one(job: Artifact, exact: bool) -> float:

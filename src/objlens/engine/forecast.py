@@ -52,6 +52,9 @@ class Forecast:
     def gigabytes(self, jobs: Iterable[Artifact]) -> float:
         return sum(self.each[job].bytes for job in jobs) / 1e9
 
+    def gpu_gb(self, job: Artifact) -> float:
+        return self.each[job].gpu_gb if _on_gpu(job) and self.each[job].seconds else 0
+
     def download(self, job: Artifact) -> float:
         """The gigabytes that the job downloads."""
         if job.step == "download":
@@ -66,14 +69,16 @@ class Forecast:
 
         def row(name: str, jobs: Sequence[Artifact]) -> list[str]:
             sizes = self.hours(jobs), self.gigabytes(jobs), sum(map(self.download, jobs))
-            return [name, f"{len(jobs):,}", *(rounded(each) if each else "" for each in sizes)]
+            memory = max(map(self.gpu_gb, jobs))
+            shown = (rounded(each) if each else "" for each in sizes)
+            return [name, f"{len(jobs):,}", *shown, f"{memory:.0f}" if memory else ""]
 
         hours = "hours" if self.basis.timed else "GPU-hours"
         return tabulate(
             [row(*pair) for pair in (*ranked, ("total", self.jobs))],
-            [heading, "jobs", hours, "disk (GB)", "downloads (GB)"],
+            [heading, "jobs", hours, "disk (GB)", "downloads (GB)", "least GPU memory (GB)"],
             disable_numparse=True,
-            colalign=("left", *["right"] * 4),
+            colalign=("left", *["right"] * 5),
         )
 
     def downloads(self) -> Iterator[str]:
@@ -96,6 +101,14 @@ class Forecast:
             yield (
                 f"Of the hours, {rounded(waiting)} are spent waiting for data. A job copies up to "
                 f"{rounded(staged)} GB to its node's own disk, and is slower if that is too small."
+            )
+        card = self.basis.gpu
+        if large := [job for job in self.jobs if self.gpu_gb(job) > card.memory / 1e9]:
+            largest = max(large, key=self.gpu_gb)
+            yield (
+                f"{len(large):,} of the jobs DO NOT FIT one {card.name}, though they are priced on "
+                f"it. The largest, {largest.step} ({largest.name}), needs about "
+                f"{self.gpu_gb(largest):.0f} GB. On a cluster, set large_gpu_type in the profile."
             )
         left = [job for job in self.jobs if _on_gpu(job) and self.each[job].seconds is None]
         if steps := Counter(job.step for job in left if job not in self.missing):

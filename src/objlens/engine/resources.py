@@ -44,6 +44,13 @@ def memory_mb(artifact: Artifact, attempt: int, most: int, gpus: bool = True) ->
     return min(own * attempt + round(inputs / 10**6), most)
 
 
+def gpu_gb(artifact: Artifact) -> float:
+    """The GPU memory that it needs, as far as that is known yet."""
+    with suppress(InputError):
+        return estimate(artifact, Basis()).gpu_gb
+    return 0
+
+
 def minutes(artifact: Artifact, attempt: int, most: int, gpus: bool = True) -> int:
     kind = cost(artifact.step)
     if (items := kind.items(artifact, False)) == math.inf:

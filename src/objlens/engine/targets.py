@@ -24,6 +24,7 @@ from objlens.engine import memo, outside, pins
 from objlens.engine.artifact import Artifact, lineage, pending
 from objlens.engine.item import NotInStudyError
 from objlens.engine.published import FORMS, SECTIONS, SUBFOLDERS, SUFFIXES, folder, published
+from objlens.engine.step_costs import cost, declared
 from objlens.engine.versions import DRAWN
 
 # Jobs, here or on a cluster, inherit the targets asked for, and so plan only those.
@@ -42,6 +43,7 @@ class Plan:
         self.started = False
         self._planned: dict[tuple[str, str], Artifact] = {}
         self._stored: dict[Path, Artifact] = {}
+        self._checks: list[tuple[Artifact, set[str]]] = []
         self._requested: dict[str, Artifact] = {}
 
     def target(self, target: str) -> Artifact:
@@ -55,7 +57,13 @@ class Plan:
                 raise InputError(f"cannot make {target}: {error}") from None
             self._requested[target] = artifact
             if artifact.path not in self._stored:
-                self._stored |= lineage(artifact)
+                new = {k: v for k, v in lineage(artifact).items() if k not in self._stored}
+                self._stored |= new
+                self._checks += [
+                    (each, {data.location for data in lineage(*each.inputs).values()})
+                    for each in new.values()
+                    if each.step in declared() and cost(each.step).first
+                ]
         return self._requested[target]
 
     def pin(self, targets: Iterable[str], fetch: Callable[[Artifact], object]) -> None:
@@ -98,6 +106,14 @@ class Plan:
         if path.exists():
             return [needed for needed in artifact.inputs if needed.path.exists()]
         return artifact.needs
+
+    def checks_before(self, path: Path) -> list[Artifact]:
+        """The planned checks of the data that a GPU job reads, which it should wait for."""
+        artifact = self.artifact(path)
+        if path.exists() or not cost(artifact.step).gpu:
+            return []
+        read = {each.location for each in artifact.inputs if each.is_stored}
+        return [check for check, data in self._checks if data & read]
 
     def to_make(self, targets: Iterable[str]) -> list[Artifact]:
         """The artifacts that Snakemake would make for the targets, each after its inputs."""

@@ -1,15 +1,16 @@
 """Which of a scene's possible questions are asked, so that answers are hard to guess.
 
-There is one class for each value of `questions.balance`. Each counts the answers of one block.
+There is one class for each value of `questions.balance`, and one for CLEVR's templates. Each counts
+the answers of one block.
 """
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from statistics import median
 
 from objlens.questions.search import YES_NO, Options, Search
-from objlens.questions.table import Bits, Group
+from objlens.questions.table import Bits, Group, descriptions
 from objlens.questions.templates import Template
+from objlens.questions.walk import Walk
 
 # An answer, and the operands of a question that has it.
 Choice = tuple[str, tuple[Group, ...]]
@@ -41,13 +42,24 @@ class Tally:
 class ByTemplate:
     """Each template's answers are as even as the scenes allow."""
 
-    # Long descriptions tend to fit nothing. So a yes-or-no question about counts is asked only if
-    # descriptions of the same attributes could have given the other answer.
-    needs_both_answers = True
+    search: type[Search] = Search
+    asks_again = True  # whether a template may have several turns on one scene
 
     def __init__(self, templates: Sequence[Template], bits: Bits) -> None:
         self.templates, self.bits = templates, bits
         self.tallies = [Tally() for _ in templates]
+        self._needs = [_fewest_objects(template) for template in templates]
+
+    def turns(self, search: Search) -> list[int]:
+        """The order in which templates are tried on a scene."""
+        objects = len(search.table.objects)
+        possible = [index for index, need in enumerate(self._needs) if need <= objects]
+        return sorted(possible, key=lambda _: search.random())
+
+    def choices(self, template: int, search: Search) -> Iterator[Choice]:
+        for options in search.attempts(self.templates[template]):
+            if choice := self.choose(template, options, search):
+                yield choice
 
     def choose(self, template: int, options: Options, search: Search) -> Choice | None:
         answer = self.tallies[template].rarest(options, search.random)
@@ -90,7 +102,7 @@ class ByWords(ByTemplate):
     def _features(self, template: int, groups: tuple[Group, ...]) -> list[Hashable]:
         features: list[Hashable] = [("template", template)]
         form, said = [], Counter[tuple[str, str]]()
-        for relation, group in _descriptions((None, group) for group in groups):
+        for relation, group in descriptions(groups):
             words = self.bits.spell(group.description)
             form.append(tuple(attribute for attribute, _ in words))
             said.update(words)
@@ -103,33 +115,46 @@ class ByWords(ByTemplate):
 
 
 class AsInClevr(ByTemplate):
-    """The rule of CLEVR's generator, which the VQA paper used.
+    """The rule of CLEVR's generator, for its templates.
 
-    A question is drawn at random, and dropped if its answer is already far commoner than the
-    template's others. Nothing keeps the words from hinting at the answer.
+    The least used templates go first, once each. An answer is refused while it is far commoner than
+    the template's others. Nothing keeps the words from hinting at the answer.
     """
 
-    needs_both_answers = False
+    search, asks_again = Walk, False
 
-    def choose(self, template: int, options: Options, search: Search) -> Choice | None:
+    def __init__(self, templates: Sequence[Template], bits: Bits, most_objects: int) -> None:
+        super().__init__(templates, bits)
+        # The generator takes its median over 0 to 10, whatever the scenes hold.
+        counts = [str(count) for count in range(max(most_objects, 10) + 1)]
+        for template, tally in zip(templates, self.tallies, strict=True):
+            answers = counts if template.category == "Count" else YES_NO
+            if template.ask == "query":
+                answers = [bits.name[bit] for bit in bits.values[template.asked]]
+            tally.counts = dict.fromkeys(answers, 0)
+
+    def turns(self, search: Search) -> list[int]:
+        used = [sum(tally.counts.values()) for tally in self.tallies]
+        return sorted(range(len(used)), key=used.__getitem__)
+
+    def choices(self, template: int, search: Search) -> Iterator[Choice]:
+        assert isinstance(search, Walk)
         counts = self.tallies[template].counts
-        ranked = sorted([*counts.values(), *[0] * max(2 - len(counts), 0)])
-        most = min(1.1 * ranked[-2], 5 * max(median(ranked), 5))
-        fills = [(a, g) for a, each in options.items() if counts.get(a, 0) <= most for g in each]
-        return search.pick(fills) if fills else None
+        ranked = sorted(counts.values())
+        most = min(1.1 * ranked[-2], 5 * max(ranked[len(ranked) // 2], 5))
+        allowed = {answer for answer, count in counts.items() if count <= most}
+        if choice := search.first(self.templates[template], allowed):
+            yield choice
 
 
-BALANCES = {"templates": ByTemplate, "words": ByWords, "paper": AsInClevr}
+BALANCES = {"templates": ByTemplate, "words": ByWords}
 
 
 def _sign(answer: str) -> int:
     return 1 if answer == "yes" else -1
 
 
-def _descriptions(
-    links: Iterable[tuple[str | None, Group]],
-) -> Iterator[tuple[str | None, Group]]:
-    """Each link and, after it, the links that its referent starts from."""
-    for link in links:
-        yield link
-        yield from _descriptions(link[1].region.links)
+def _fewest_objects(template: Template) -> int:
+    """A bound that saves hopeless attempts: referents, spares, and something to ask about."""
+    longest = max(len(links) + 2 * links.count("both") for links in template.operands)
+    return longest + bool(longest) + (template.ask != "count" and template.ask != "union")

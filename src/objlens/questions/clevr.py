@@ -10,6 +10,7 @@ from objlens.config.progress import progress
 from objlens.config.questions import QuestionSettings
 from objlens.datasets.scenes import Scenes
 from objlens.datasets.synthetic.clevr_json import Picture, Recorded, SceneFile
+from objlens.questions.clevr_templates import ClevrTemplates
 from objlens.questions.execute import Executor
 from objlens.questions.generate import BLOCK, generate, in_order
 from objlens.questions.program import nodes
@@ -17,7 +18,9 @@ from objlens.questions.table import Bits, Table, tables
 from objlens.questions.templates import templates
 
 
-def records(scenes: SceneFile, settings: QuestionSettings, workers: int) -> Iterator[str]:
+def records(
+    scenes: SceneFile, settings: QuestionSettings, workers: int, clevr: ClevrTemplates | None = None
+) -> Iterator[str]:
     """Each question as JSON, with the fields of CLEVR's released files and its template's id."""
     blocks = -(-len(scenes) // BLOCK)
     if first := next(scenes.blocks(1))[0][0].image_index % BLOCK:
@@ -26,14 +29,16 @@ def records(scenes: SceneFile, settings: QuestionSettings, workers: int) -> Iter
             f"file at multiples of {BLOCK} for the same questions as the whole file gives.",
             file=sys.stderr,
         )
-    made = in_order(partial(_records, settings), scenes.blocks(BLOCK), min(workers, blocks))
+    made = in_order(partial(_records, settings, clevr), scenes.blocks(BLOCK), min(workers, blocks))
     for block in progress("Questions", made, total=blocks, unit="block"):
         yield from block
 
 
-def _records(settings: QuestionSettings, block: tuple[list[Picture], Scenes]) -> list[str]:
+def _records(
+    settings: QuestionSettings, clevr: ClevrTemplates | None, block: tuple[list[Picture], Scenes]
+) -> list[str]:
     pictures, scenes = block
-    fitted = templates(scenes.vocabulary, settings)
+    fitted = templates(scenes.vocabulary, settings, clevr)
     fields = [{k: v for k, v in picture._asdict().items() if v is not None} for picture in pictures]
     encode = json.JSONEncoder(check_circular=False).encode
     # Named by its first scene, a block gives the same questions when cut out as a file of its own.
@@ -49,7 +54,7 @@ def _records(settings: QuestionSettings, block: tuple[list[Picture], Scenes]) ->
                 "program": nodes(question.program),
             }
         )
-        for question in generate(scenes, settings, name)
+        for question in generate(scenes, settings, name, clevr)
     ]
 
 

@@ -13,11 +13,12 @@ from typing import NamedTuple, TypeVar
 
 from objlens.config.questions import QuestionSettings
 from objlens.datasets.scenes import Scenes
-from objlens.questions.balance import BALANCES
+from objlens.questions.balance import BALANCES, AsInClevr, ByTemplate
+from objlens.questions.clevr_templates import ClevrTemplates
+from objlens.questions.clevr_wording import ClevrWording
 from objlens.questions.program import Compiler
-from objlens.questions.search import Search
 from objlens.questions.table import Bits, tables
-from objlens.questions.templates import Template, templates
+from objlens.questions.templates import templates
 from objlens.questions.wording import Wording
 
 Job = TypeVar("Job")
@@ -36,47 +37,44 @@ class Question(NamedTuple):
     answer: str
 
 
-def generate(scenes: Scenes, settings: QuestionSettings, block: str) -> list[Question]:
+def generate(
+    scenes: Scenes, settings: QuestionSettings, block: str, clevr: ClevrTemplates | None = None
+) -> list[Question]:
     """The questions of one block, whose name seeds it along with `settings.seed`."""
     # Of Python's generator, only random() is promised to stay the same between versions.
     draw = random.Random(f"{settings.seed}/{block}").random
-    bits = Bits(scenes.vocabulary, settings.max_attributes)
-    compiler, wording = Compiler(bits), Wording(scenes.vocabulary, bits, draw)
-    fitted = templates(scenes.vocabulary, settings)
-    balance = BALANCES[settings.balance](fitted, bits)
-    needs = [_fewest_objects(template) for template in fitted]
-    questions: list[Question] = []
+    vocabulary = scenes.vocabulary
+    bits, fitted = Bits(vocabulary, settings.max_attributes), templates(vocabulary, settings, clevr)
+    if clevr:
+        wording: Wording = ClevrWording(vocabulary, bits, draw, clevr.synonyms)
+        balance: ByTemplate = AsInClevr(fitted, bits, vocabulary.max_objects)
+    else:
+        assert settings.balance, "CLEVR's templates were asked for, and not given"
+        wording, balance = Wording(vocabulary, bits, draw), BALANCES[settings.balance](fitted, bits)
+    compiler, questions = Compiler(bits), list[Question]()
 
     for scene, table in enumerate(tables(scenes, bits)):
-        search = Search(table, bits, draw, balance.needs_both_answers)
-        asked: set[tuple[str, ...]] = set()
-        possible = [index for index, need in enumerate(needs) if need <= len(table.objects)]
-        turns = deque(sorted(possible, key=lambda _: draw()))
+        search = balance.search(table, bits, draw)
+        asked: set[object] = set()
+        turns = deque(balance.turns(search))
         while turns and len(asked) < settings.per_image:
             index = turns.popleft()
             template = fitted[index]
-            for options in search.attempts(template):
-                if (choice := balance.choose(index, options, search)) is None:
-                    continue
+            for choice in balance.choices(index, search):
                 answer, groups = choice
                 operands = compiler.operands(template, groups)
                 # "A or B" repeats "B or A", and so does a comparison.
-                key = template.ask, template.asked, *sorted(operands)
-                if key not in asked:
+                said = template.ask, template.asked, *sorted(operands)
+                if (key := said if balance.asks_again else index) not in asked:
                     asked.add(key)
                     balance.add(index, choice)
                     text = wording.text(template, groups)
                     program = compiler.program(template, operands)
                     questions.append(Question(scene, index, text, program, answer))
-                    turns.append(index)
+                    if balance.asks_again:
+                        turns.append(index)
                     break
     return questions
-
-
-def _fewest_objects(template: Template) -> int:
-    """A bound that saves hopeless attempts: referents, spares, and something to ask about."""
-    longest = max(len(links) + 2 * links.count("both") for links in template.operands)
-    return longest + bool(longest) + (template.ask != "count" and template.ask != "union")
 
 
 def in_order(work: Callable[[Job], Result], jobs: Iterable[Job], workers: int) -> Iterator[Result]:

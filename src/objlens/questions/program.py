@@ -24,7 +24,7 @@ class Compiler:
 
     @staticmethod
     def program(template: Template, operands: list[str]) -> str:
-        a, b, asked = operands[0], operands[-1], template.asked
+        a, b, asked = operands[0], operands[:2][-1], template.asked
         match template.ask:
             case "count" | "exist":
                 return f"{a} {template.ask}"
@@ -33,7 +33,8 @@ class Compiler:
             case "compare":
                 return f"{a} unique query_{asked} {b} unique query_{asked} equal_{asked}"
             case "union":
-                return f"{a} {b} union count"
+                # A third operand is a description that narrows the union.
+                return f"{a} {b} union{''.join(operands[2:]).removeprefix('scene')} count"
         return f"{a} count {b} count {template.ask}"
 
     def _group(self, group: Group, shared: str) -> str:

@@ -1,6 +1,6 @@
 """Finds ways to fill a template on a scene, sorted by the answer that they give.
 
-The rules, which every question keeps:
+The rules, which every question of our own templates keeps (`walk.py` has those of CLEVR's):
 
 - **Unique.** "The ..." fits exactly one object.
 - **Every link matters.** Without it, its description would fit one more object, referents aside.
@@ -47,11 +47,8 @@ class Search:
     The arguments `banned`, `asked` and `shared` are attributes, as `Bits.attribute` gives them.
     """
 
-    def __init__(
-        self, table: Table, bits: Bits, random: Callable[[], float], needs_both_answers: bool = True
-    ) -> None:
+    def __init__(self, table: Table, bits: Bits, random: Callable[[], float]) -> None:
         self.table, self.bits, self.random = table, bits, random
-        self.needs_both_answers = needs_both_answers
         self.whole = Region(table.everything, 0, (0, 0), ())
         self.around = [
             [(name, sets[index]) for name, sets in table.related.items()]
@@ -103,7 +100,7 @@ class Search:
         # An attempt's descriptions all name the same attributes. Long ones tend to fit nothing, so
         # unless either answer is possible, the form of the text would hint at it.
         one_sided = ask not in ("count", "union") and len(options) < 2
-        return {} if one_sided and self.needs_both_answers else options
+        return {} if one_sided else options
 
     def _pairs(self, first: list[Group], second: list[Group]) -> Iterable[tuple[Group, Group]]:
         random, m, n = self.random, len(first), len(second)

@@ -4,7 +4,7 @@ A *set* of objects has bit i for object i. A *description*, such as "small red",
 each value that it names; an object is the description that names all of its values.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations
 from typing import NamedTuple
 
@@ -40,6 +40,16 @@ class Group(NamedTuple):
     matches: int
     description: int
     region: Region
+
+
+def descriptions(
+    groups: Iterable[Group], relation: str | None = None
+) -> Iterator[tuple[str | None, Group]]:
+    """Each group and, after it, its referents at any depth, each with the relation to it."""
+    for group in groups:
+        yield relation, group
+        for onward, referent in group.region.links:
+            yield from descriptions([referent], onward)
 
 
 class Bits:

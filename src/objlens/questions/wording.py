@@ -23,11 +23,20 @@ T = TypeVar("T")
 
 
 class Wording:
-    """The words of one vocabulary. `random` returns a float in [0, 1)."""
+    """The words of one vocabulary. `random` returns a float in [0, 1).
 
-    def __init__(self, vocabulary: Vocabulary, bits: Bits, random: Callable[[], float]) -> None:
+    `lexicon` takes the place of `wording.yaml`.
+    """
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        bits: Bits,
+        random: Callable[[], float],
+        lexicon: dict[str, Any] | None = None,
+    ) -> None:
         self.bits, self.random = bits, random
-        known = _lexicon()
+        known = lexicon or _lexicon()
         self.words = _unshared({w: known["values"].get(w[0], {}).get(w[1], []) for w in bits.words})
         relations = {("relation", r): known["relations"].get(r, []) for r in vocabulary.relations}
         self.relations = {name: said for (_, name), said in _unshared(relations).items()}

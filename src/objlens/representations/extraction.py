@@ -1,16 +1,18 @@
 """Storing a data set's features: `tokens`, (images, tokens, width) float16, in the set's order."""
 
 import math
+import shutil
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils.data import BatchSampler, DataLoader
+from torch.utils.data import BatchSampler, DataLoader, get_worker_info
 
 from objlens.backbones.device import autocast
 from objlens.config.errors import InputError
@@ -18,6 +20,7 @@ from objlens.config.progress import progress
 from objlens.store import hdf5
 
 BATCH_SIZE = 32
+SHARED_MEMORY = Path("/dev/shm")  # a container's holds 64 MB unless it is told otherwise
 
 # Given rows of a data set, a model's inputs on the CPU. It may run in a worker or a thread.
 Reader = Callable[[list[int]], Tensor]
@@ -47,7 +50,15 @@ class Encoder:
 def read_ahead(
     read: Callable[[Any], Tensor], jobs: Iterable[Any], workers: int
 ) -> Iterator[Tensor]:
-    """`map(read, jobs)`, in so many forked processes."""
+    """`map(read, jobs)`, in at most so many forked processes: those that shared memory holds."""
+    if workers and SHARED_MEMORY.is_dir():
+        jobs = iter(jobs)
+        for first in map(read, islice(jobs, 1)):
+            # Half is left to the node's other jobs. Each worker has two batches under way, and so
+            # has the model.
+            room = shutil.disk_usage(SHARED_MEMORY).free // 2 // max(first.nbytes, 1)
+            workers = max(min(workers, room // 2 - 1), 0)
+            yield first
 
     def attempt(job: Any) -> Tensor | InputError:
         try:
@@ -89,7 +100,7 @@ def batches(
     workers = threads - 1 if device.type == "cuda" else 0
 
     def in_threads(batch: list[int]) -> Tensor:
-        share = math.ceil(len(batch) / (1 if workers else threads))
+        share = math.ceil(len(batch) / (1 if get_worker_info() else threads))
         parts = [batch[start : start + share] for start in range(0, len(batch), share)]
         if len(parts) == 1:
             return read(batch)

@@ -59,9 +59,10 @@ class SlotAttention(nn.Module):
             attention = (query @ inputs.mT).float().softmax(dim=1)
             weights = attention + EPSILON
             updates = self.value(weights / weights.sum(dim=-1, keepdim=True) @ inputs)
-            slots = (
-                self.gru(updates.flatten(0, 1).float(), slots.flatten(0, 1)).view_as(slots).float()
-            )
+            # Autocast would run the GRU in half precision, even on float32 inputs.
+            with torch.autocast(slots.device.type, enabled=False):
+                flat = updates.flatten(0, 1).float(), slots.flatten(0, 1).float()
+                slots = self.gru(*flat).view_as(slots)
             if iteration < self.mlp_iterations:
                 slots = slots + self.mlp(slots)
         return slots, attention

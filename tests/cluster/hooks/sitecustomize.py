@@ -11,7 +11,13 @@ import time
 from pathlib import Path
 
 WATCH = Path("watch")
-SHOWN = ("SLURM_JOB_ID", "CUDA_VISIBLE_DEVICES", "HF_HUB_OFFLINE", "OMP_NUM_THREADS")
+SHOWN = (
+    "SLURM_JOB_ID",
+    "CUDA_VISIBLE_DEVICES",
+    "HF_HUB_OFFLINE",
+    "OMP_NUM_THREADS",
+    "SLURM_TMPDIR",
+)
 seen = []
 
 

@@ -29,6 +29,7 @@ IGNORED = {
     "half_life",
     "revision",
     "weights",
+    "crop",
 }
 # timm has the same architectures, and builds them without the hub.
 TWINS = {

@@ -109,7 +109,7 @@ def off_protocol(study: "Study", name: str) -> tuple[str, ...]:
     if isinstance(settings, OwnData):
         return (f"{name} is the user's own, not one of the paper's data sets.",)
     found = []
-    original, limit = _original(settings), train_limit(study, name)
+    original, limit = original_of(settings), train_limit(study, name)
     whole = None if isinstance(settings, VqaV2) else limit
     wanted, wanted_limit = PAPER_SCENES.get(name, (original, whole))
     if original != wanted:
@@ -144,9 +144,9 @@ def departures(study: "Study", name: str) -> tuple[str, ...]:
     settings, found = source(study, name)[1], list(off_protocol(study, name))
     if getattr(settings, "path", None) is not None and not isinstance(settings, OwnData):
         found.append(f"{name} is the user's own copy, not verified as the official data set.")
-    if _original(settings) == "multi_dsprites":
+    if original_of(settings) == "multi_dsprites":
         found.append("Multi-dSprites' colour names and occlusion rule are objlens's own.")
-    if _original(settings) == "clevr" and not getattr(settings, "drop_hidden", False):
+    if original_of(settings) == "clevr" and not getattr(settings, "drop_hidden", False):
         found.append(
             "The paper's crop removes an object in about 15% of CLEVR6's scenes, and questions "
             "still ask about it."
@@ -154,7 +154,7 @@ def departures(study: "Study", name: str) -> tuple[str, ...]:
     return tuple(found)
 
 
-def _original(settings: Dataset) -> str:
+def original_of(settings: Dataset) -> str:
     """Which published data set it is, whatever the file format."""
     return getattr(settings, "dataset", settings.kind).removesuffix("_with_masks")
 

@@ -8,7 +8,7 @@ from objlens.config.study import Study
 from objlens.config.vqa import VqaGrid
 from objlens.engine.artifact import Artifact
 from objlens.engine.item import NotInStudyError
-from objlens.tasks.shared import representations, weights
+from objlens.tasks.shared import paper_counts, representations, weights
 from objlens.tasks.shared.budget import budget
 from objlens.tasks.shared.questions import questions
 from objlens.tasks.shared.representations import features
@@ -24,9 +24,13 @@ def grid(study: Study) -> VqaGrid:
 def text(study: Study, dataset: str) -> Artifact:
     asked = questions(study, dataset)
     name, model = text_model(study, dataset, grid(study).text_model)
+    encoder = weights.text_model(replace(study, text_models={name: model}), name)
+    if check := paper_counts.check(study, dataset):  # it changes no result, so it is not hashed
+        fetched = Artifact("text", dataset, {"text_model": encoder}).inputs
+        encoder = replace(encoder, download=(*fetched, check))
     arguments = {
         "questions": asked,
-        "text_model": weights.text_model(replace(study, text_models={name: model}), name),
+        "text_model": encoder,
         "precision": study.precision,
         **budget(study),
     }

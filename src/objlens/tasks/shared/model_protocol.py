@@ -23,7 +23,7 @@ SOURCES = {
         "hf:openai/clip-vit-base-patch32",
         "timm:vit_base_patch32_clip_quickgelu_224.openai",
     ),
-    "ResNet50": ("timm:resnetv2_50x1_bit.goog_in21k",),
+    "ResNet50": (representations.PAPER_RESNET,),
 }
 # The rows of its tables, in order. A `backbone` here is a key of SOURCES.
 MODELS: dict[str, Model] = {
@@ -59,7 +59,11 @@ ALWAYS = {
         "clipped less often.",
     ],
     "steve": [SLOT_START],
-    "space": ["{} has a token for each of its cells (64); the paper's text says 69."],
+    "space": [
+        "{} has a token for each of its cells (64); the paper's text says 69.",
+        "By default {} trains for the 500,000 steps that the paper gives for all models. The "
+        "library whose settings the paper takes stops at 200,000.",
+    ],
     "dinosaur": [
         "{} trains on stored tokens, taken after the ViT's final norm and never flipped.",
         SLOT_START,
@@ -92,6 +96,8 @@ def off_protocol(study: Study, dataset: str, name: str) -> Iterator[str]:
         source, sources = study.backbones[ours.backbone].source, SOURCES[papers.backbone]
         if source.startswith(HUB) and source not in sources:
             yield f"{name} is {'on ' * (ours.kind == 'dinosaur')}{source}, not {sources[0]}."
+    if getattr(study.models[name], "crop", None) is False:
+        yield f"{name} sees the whole image, without its checkpoint's resize and crop."
 
     where = representations.domain(study, dataset)
     try:

@@ -25,6 +25,10 @@ HUMMINGBIRD = f"{GITHUB}/vpariza/open-hummingbird-eval/5e79da292730edded800a8982
 SBD = "https://www2.eecs.berkeley.edu/Research/Projects/CS/vision/grouping/semantic_contours"
 ADE20K = "http://data.csail.mit.edu/places/ADEchallenge"
 DAVIS = "https://data.vision.ee.ethz.ch/csergi/share/davis"
+CLEVR_GENERATOR = (
+    f"{GITHUB}/facebookresearch/clevr-dataset-gen/f0ce2c81750bfae09b5bf94d009f42e055f2cb3a"
+    "/question_generation"
+)
 
 # The MD5 sums below are those that torchvision checks. These, of COCO's images and of each year's
 # annotations, are those that TensorFlow Datasets checks.
@@ -54,6 +58,19 @@ LIST_SHA256 = {
 DAVIS_SHA256 = "e3d0b5b77c3d031b000a19e0e25e3e2cac65d183755601bc2cf066df1a2aa492"
 SYNONYMS = "chair synonyms"
 SYNONYMS_SHA256 = "b685537b36fe21b791c87151b96a991ceb582edff19f3da204dcc7a7905502f2"
+TEMPLATES = "clevr templates"
+TEMPLATES_SHA256 = {
+    "compare_integer": "7b6366947bd02db3d815300d012b6b045b1fa1aeef13af3a6c18f930f5578dfe",
+    "comparison": "f0374c00fef5a40a3a00c0330a6d0e9ce14819906506c55ea013a7d453f3ff6f",
+    "one_hop": "018932326c3f0f254a179522a7b219732f461f59162cbce4b15a4f04d294851e",
+    "same_relate": "f50eedd091deae2e26f24b97368d86e71dff46f99a01e043335b46589319c7ac",
+    "single_and": "ae9299a7f170edc762656a402c7c81c50d23035105c988678e52104974c2682c",
+    "single_or": "b396c3d484475e4f6e6601a33bb855a8c6f1017788ddd7db4bcb507141050c6a",
+    "three_hop": "382feb83f1681dcf9c2401e9b5c3b4ed59203a87e46440d6ee106fbd06952600",
+    "two_hop": "c24e34eeb18f2cff1d84f7f09d3ccf38062bff519d820dc8e0ca335d54940a04",
+    "zero_hop": "51eba3236685f27ac4a4e8141cebc66af4acf0504b1e7935f6d5fc8ac561dce4",
+}
+CLEVR_SYNONYMS_SHA256 = "5b38932e588a7aeaddf11df0f4bf98a5b5f99419b69a3538cc372072148da3d6"
 
 
 @dataclass(frozen=True)
@@ -133,6 +150,10 @@ _VQA_TEXT = tuple(
 _CLEVRTEX = tuple(
     Remote(f"{OXFORD}/datasets/clevrtex/clevrtex_full_part{part}.tar.gz") for part in range(1, 6)
 )
+_TEMPLATES = tuple(
+    Remote(f"{CLEVR_GENERATOR}/CLEVR_1.0_templates/{name}.json", f"sha256:{sha256}")
+    for name, sha256 in TEMPLATES_SHA256.items()
+)
 
 # A key is the release's identity in fingerprints. An address may move; a key never changes.
 RELEASES = {
@@ -172,6 +193,18 @@ RELEASES = {
             19,
             "md5:b11922020e72d0cd9154779b2d3d07d2",
         )
+    ),
+    TEMPLATES: Official(
+        "question_generation",
+        (
+            Download("question_generation/CLEVR_1.0_templates", _TEMPLATES, 0.001),
+            _single(
+                "question_generation/synonyms.json",
+                f"{CLEVR_GENERATOR}/synonyms.json",
+                0.001,
+                f"sha256:{CLEVR_SYNONYMS_SHA256}",
+            ),
+        ),
     ),
     "clevr_with_masks": _file(
         "clevr_with_masks", f"{DEEPMIND}/clevr_with_masks/clevr_with_masks_train.tfrecords", 10.5

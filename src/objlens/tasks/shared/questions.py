@@ -1,21 +1,30 @@
 """A data set's questions, and how they differ from the paper's."""
 
+from dataclasses import replace
+from pathlib import Path
+
 from objlens.config.datasets import Coco, Voc, VqaV2
 from objlens.config.errors import InputError
 from objlens.config.masks import Ade20k, Davis, OwnMasks, VocSegmentation
 from objlens.config.own_data import OwnBoxes, OwnQuestions
-from objlens.config.questions import QuestionSettings
+from objlens.config.questions import CLEVR, OWN, QuestionSettings
 from objlens.config.study import Study
-from objlens.engine.artifact import Artifact
-from objlens.tasks.shared import datasets
+from objlens.engine import manifest
+from objlens.engine.artifact import Artifact, Outside
+from objlens.questions.template_files import template_files
+from objlens.tasks.shared import datasets, official
 from objlens.tasks.shared.setting_words import changed_settings, departure
 
-# The settings that the study `paper` may change. `departures` states the balance.
-FREE = ("seed", "balance")
-EVENER = (
-    "Answers are balanced more strictly than the paper's, so a question's words give less away. "
-    "A model that cannot see scores about 50 on Less and Greater here, and about 75 in the paper "
-    "(questions.balance)."
+# These are no mere settings of the protocol: `departures` says what they mean.
+FREE = ("seed", "balance", "templates")
+OURS = (
+    "Questions come from objlens's own templates, whose answers are balanced more strictly than "
+    "the paper's, so a question's words give less away. A model that cannot see scores about 50 on "
+    "Less and Greater here, and about 75 in the paper (questions.templates)."
+)
+ADAPTED = (
+    "Questions come from CLEVR's templates, less those about an attribute that the data set lacks. "
+    "The paper's own changes to them are unpublished."
 )
 
 
@@ -36,17 +45,33 @@ def questions(study: Study, name: str) -> Artifact:
         "settings": study.questions,
         "train_limit": datasets.train_limit(study, name),
     }
+    if study.questions.templates != OWN:
+        # A folder counts by its content, not its path.
+        arguments["settings"] = replace(study.questions, templates=CLEVR)
+        arguments["template_folder"] = _template_folder(study.questions.templates)
     if datasets.is_vqa_v2(study, name):
         arguments["as_vqa_v2"] = True
     return Artifact("questions", name, arguments)
 
 
+def _template_folder(given: str) -> Outside:
+    if given == CLEVR:
+        return official.release(official.TEMPLATES)
+
+    def scan(folder: Path) -> tuple[Path, list[Path]]:
+        return folder, template_files(folder)
+
+    return manifest.identify("questions", given, None, scan, "templates", "studies.*")
+
+
 def departures(study: Study, name: str) -> tuple[str, ...]:
     """How a data set's questions differ from the paper's, whatever the settings."""
-    if isinstance(datasets.source(study, name)[1], VqaV2 | OwnQuestions):
+    entry = datasets.source(study, name)[1]
+    if isinstance(entry, VqaV2 | OwnQuestions):
         return ()
-    own = "Questions come from objlens's own templates; the paper's are unpublished."
-    return (own,) if study.questions.balance == "paper" else (own, EVENER)
+    if study.questions.templates == OWN:
+        return (OURS,)
+    return () if datasets.original_of(entry) == "clevr" else (ADAPTED,)
 
 
 def off_protocol(study: Study, name: str) -> tuple[str, ...]:

@@ -18,15 +18,19 @@ from objlens.config.models import (
     GroundTruth,
     Ldm,
     Model,
+    Resnet,
     VitModel,
 )
 from objlens.config.study import Study
-from objlens.config.trained import PHOTOGRAPHS, Dinosaur, Domain, Trained
+from objlens.config.trained import PHOTOGRAPHS, Dinosaur, Domain, ResnetSa, Sa, Steve, Trained
 from objlens.engine import manifest
 from objlens.engine.artifact import Artifact, Outside
 from objlens.engine.outside import per_plan
 from objlens.tasks.shared import datasets, official, weights
 from objlens.tasks.shared.budget import budget
+
+PAPER_RESNET = "timm:resnetv2_50x1_bit.goog_in21k"
+SLOT_ATTENTION = "objlens.representations.slot_attention"
 
 
 def domain(study: Study, dataset: str) -> Domain:
@@ -87,7 +91,16 @@ def features(study: Study, dataset: str, model: str, seed: int = 0) -> Artifact:
         run = training(study, dataset, model, seed)
         arguments = {**run.arguments, "weights": run, **budget(study)}
         return Artifact("trained_features", run.name, arguments, modules=run.modules)
+    if isinstance(entry, Resnet) and is_cropped(study, model):
+        entry = replace(entry, crop=True)
     return _frozen(study, dataset, model, entry)
+
+
+def is_cropped(study: Study, model: str) -> bool:
+    if not isinstance(entry := study.models[model], Resnet):
+        return False
+    usual = study.backbones[entry.backbone].source == PAPER_RESNET
+    return usual if entry.crop is None else entry.crop
 
 
 def training(study: Study, dataset: str, model: str, seed: int) -> Artifact:
@@ -105,7 +118,9 @@ def training(study: Study, dataset: str, model: str, seed: int) -> Artifact:
         "precision": study.precision,
     }
     name = f"{datasets.source(study, dataset)[0]}-{model}-seed{seed}"
-    return Artifact("upstream", name, arguments, modules=(module(entry),))
+    # Its version concerns only mixed precision.
+    mixed = isinstance(entry, Sa | ResnetSa | Steve | Dinosaur) and study.precision != "float32"
+    return Artifact("upstream", name, arguments, modules=(module(entry), *[SLOT_ATTENTION] * mixed))
 
 
 def module(entry: Model) -> str:

@@ -11,7 +11,7 @@ from objlens.config.study import PAPER, Study
 from objlens.engine.artifact import Outside
 from objlens.engine.item import Drawing, NotInStudyError
 from objlens.engine.per_study import per_study
-from objlens.tasks.shared import head_protocol, model_protocol
+from objlens.tasks.shared import head_protocol, model_protocol, paper_counts
 from objlens.tasks.shared.datasets import PAPER_SCENES, is_vqa_v2, shown
 from objlens.tasks.shared.heads import grid
 from objlens.tasks.shared.questions import questions
@@ -165,6 +165,12 @@ def with_floors(study: Study, base: Drawing) -> Drawing:
     paths = {shown(study, name): questions(study, name).path for name in grid(study).datasets}
     drawn = {each.labels["dataset"] for each in base.measurements}
     return extended(base, questions={n: Outside(None, p) for n, p in paths.items() if n in drawn})
+
+
+def with_counts(study: Study, base: Drawing, names: Iterable[str]) -> Drawing:
+    """Give a table the paper's counts of these data sets, so that it can note a difference."""
+    counts = {name: found for name in names if (found := paper_counts.expected(study, name))}
+    return extended(base, paper_counts=counts) if counts else base
 
 
 def at_paper_depth(

@@ -27,9 +27,10 @@ def _dataset(number: int, study: Study) -> str:
 def _table(number: int, study: Study) -> Drawing:
     name = _dataset(number, study)
     title = f"Table {number}. Accuracy on {shown(study, name)}"
-    return choice.with_floors(
-        study, choice.at_paper_depth(study, "vqa.tables.table", title, [name])
-    )
+    # Table 13's blind head is in Figure 4, as in the paper.
+    blind = ["question-only"] * (number in TABLE_DATASETS)
+    found = choice.at_paper_depth(study, "vqa.tables.table", title, [name], blind)
+    return choice.with_counts(study, choice.with_floors(study, found), [name])
 
 
 def _against_paper(number: int, study: Study) -> Drawing:
@@ -49,7 +50,7 @@ def _against_paper(number: int, study: Study) -> Drawing:
 def _everything(study: Study) -> Drawing:
     cells = [cell for name in grid(study).datasets for cell in vqa.cells(study, name)]
     found = choice.drawing(study, "vqa.tables.overview", "VQA accuracy on unseen images", cells)
-    return choice.with_floors(study, found)
+    return choice.with_counts(study, choice.with_floors(study, found), grid(study).datasets)
 
 
 def _curves(study: Study) -> Drawing:

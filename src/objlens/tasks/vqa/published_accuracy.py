@@ -9,8 +9,9 @@ from pathlib import Path
 import pandas as pd
 
 from objlens.report.output import Table
-from objlens.tasks.vqa.floors import Questions, floor_notes
-from objlens.tasks.vqa.tables import by_category, labelled, notes
+from objlens.tasks.vqa.counts import PaperCounts
+from objlens.tasks.vqa.floors import Questions
+from objlens.tasks.vqa.tables import all_notes, by_category, labelled
 
 OURS, INTERVAL, PUBLISHED = "Ours", "Ours ±", "Published by the authors"
 SAME_ROW = "Likely misprint: the paper's Tables 11 and 12 have the same row."
@@ -31,7 +32,11 @@ def published(number: int) -> pd.DataFrame:
 
 
 def comparison(
-    measurements: pd.DataFrame, number: int, at_protocol: bool, questions: Questions | None = None
+    measurements: pd.DataFrame,
+    number: int,
+    at_protocol: bool,
+    questions: Questions | None = None,
+    paper_counts: PaperCounts | None = None,
 ) -> Table:
     """A row for each cell of the paper's table whose model the study runs."""
     ours = by_category(labelled(measurements), ["model", "Model"])
@@ -59,10 +64,7 @@ def comparison(
     said = [
         f"'{PUBLISHED}' is copied from Table {number} of Karimi Mamaghan et al. objlens did not "
         "measure it.",
-        *(
-            f"Ours: {note}"
-            for note in (*notes(measurements), *floor_notes(measurements, questions))
-        ),
+        *(f"Ours: {note}" for note in all_notes(measurements, questions, paper_counts)),
     ]
     if not at_protocol:
         said.insert(

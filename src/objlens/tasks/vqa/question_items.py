@@ -7,7 +7,7 @@ from objlens.engine.item import Drawing, Item, NotInStudyError
 from objlens.tasks.shared import datasets
 from objlens.tasks.shared.questions import departures, off_protocol, questions
 from objlens.tasks.shared.representations import domain
-from objlens.tasks.vqa.choice import follows_paper, with_number
+from objlens.tasks.vqa.choice import follows_paper, with_counts, with_number
 
 
 def _drawing(study: Study, function: str, title: str, **arguments: Any) -> Drawing:
@@ -36,7 +36,7 @@ def _table6(study: Study) -> Drawing:
     slots = {label: domain(study, name).slots for label, name in names.items()}
     title = "Slots, answers and split sizes"
     found = _drawing(study, "vqa.question_tables.sizes", title, images=images, slots=slots)
-    return with_number(study, "Table 6", found)
+    return with_number(study, "Table 6", with_counts(study, found, _names(study)))
 
 
 def _figure9(study: Study) -> Drawing:

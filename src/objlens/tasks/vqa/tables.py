@@ -1,28 +1,53 @@
 """VQA accuracy by model and category."""
 
+from collections import defaultdict
+
 import numpy as np
 import pandas as pd
 
 from objlens.metrics.intervals import t_interval
 from objlens.report.measurements import model_names
 from objlens.report.output import Table
-from objlens.tasks.vqa.floors import Questions, floor_notes
+from objlens.tasks.vqa.counts import PaperCounts, differences
+from objlens.tasks.vqa.floors import Questions, at_baseline, floor_notes
 
 OVER_ANSWERS = {"balanced_accuracy": "Balanced accuracy", "f1": "F1"}
-SPREAD = " ±"
+SPREAD, AT_BASELINE = " ±", "Still at baseline"
 
 
-def table(measurements: pd.DataFrame, questions: Questions | None = None) -> Table:
+def table(
+    measurements: pd.DataFrame,
+    questions: Questions | None = None,
+    paper_counts: PaperCounts | None = None,
+) -> Table:
     """Tables 7 to 13: one data set and depth."""
-    data = by_category(labelled(measurements), ["Model"])
-    return Table(data, (*notes(measurements), *floor_notes(measurements, questions)))
+    runs = labelled(measurements)
+    data = by_category(runs, ["Model"])
+    # A column, since the .csv carries no notes.
+    if found := at_baseline(measurements, questions):
+        names, said = runs.groupby("model")["Model"].first(), defaultdict(list)
+        for each in found:
+            said[names[each.model]].append(f"{each.categories}{each.seeds}")
+        data[AT_BASELINE] = ["; ".join(said[name]) for name in data["Model"]]
+    return Table(data, all_notes(measurements, questions, paper_counts))
 
 
-def overview(measurements: pd.DataFrame, questions: Questions | None = None) -> Table:
+def overview(
+    measurements: pd.DataFrame,
+    questions: Questions | None = None,
+    paper_counts: PaperCounts | None = None,
+) -> Table:
     """Every data set, depth and model, with the baselines."""
     data = by_category(labelled(measurements), ["Data", "Model", "Head"], over_answers=True)
     means = "Balanced accuracy and F1 are means over answers, so rare answers count in full."
-    return Table(data, (*notes(measurements), *floor_notes(measurements, questions), means))
+    return Table(data, (*all_notes(measurements, questions, paper_counts), means))
+
+
+def all_notes(
+    measurements: pd.DataFrame, questions: Questions | None, paper_counts: PaperCounts | None
+) -> tuple[str, ...]:
+    counts = differences(questions or {}, paper_counts)
+    return *notes(measurements), *floor_notes(measurements, questions), *counts
 
 
 def labelled(runs: pd.DataFrame) -> pd.DataFrame:

@@ -22,13 +22,14 @@ TASK = Task(
     contests=findings.contests,
     costs={
         "questions": Cost(
-            False, 4e-4, questions, few=50_000, mb=8000, estimate="vqa.rates.questions"
+            False, 1e-3, questions, few=50_000, mb=8000, estimate="vqa.rates.questions"
         ),
         "vqa_v2_questions": Cost(False, 0.005, images, mb=8000, threaded=False),
         "own_questions": Cost(False, 0.005, images, mb=8000, threaded=False),
         "operands": Cost(False, 2e-5, questions, mb=4000, threaded=False),
         "text": Cost(True, 1e-3, questions, few=10_000, estimate="shared.rates.encoded"),
         "head": Cost(True, 5e-5, layer_passes, few=20_000, reread=share, estimate="vqa.rates.head"),
+        "paper_counts": Cost(False, 0, one, first=True),
         "parameters": Cost(False, 0, one),
     },
 )

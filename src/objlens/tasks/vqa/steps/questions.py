@@ -12,8 +12,9 @@ from objlens.config.threads import threads
 from objlens.datasets.questionset import QuestionWriter
 from objlens.datasets.scenes import Scenes, Vocabulary
 from objlens.datasets.sceneset import SceneSet
+from objlens.questions.clevr_templates import ClevrTemplates, read
 from objlens.questions.generate import BLOCK, generate, in_order
-from objlens.questions.templates import answers, categories, templates
+from objlens.questions.templates import Template, answers, categories, templates
 
 SPLITS = ("train", "val", "test")
 # Not imported from VQA-v2's reader, or a change there would renew every generated question.
@@ -26,12 +27,14 @@ def run(
     settings: QuestionSettings,
     train_limit: int | None,
     as_vqa_v2: bool = False,
+    template_folder: Path | None = None,
 ) -> None:
     """Blocks are named by their place in their split, so `train_limit` changes no question.
 
     `as_vqa_v2` keeps only the questions answered by yes, no or a number, under those categories.
+    `template_folder` holds CLEVR's templates, to use in place of ours.
     """
-    stored = SceneSet(images)
+    stored, clevr = SceneSet(images), read(template_folder) if template_folder else None
     splits = {name: stored.splits[name] for name in SPLITS}
     splits["train"] = splits["train"][:train_limit]
     blocks = [
@@ -43,9 +46,10 @@ def run(
         (split, first, rows.start, stored.scenes(rows.start, rows.stop))
         for split, first, rows in blocks
     )
-    fitted = templates(stored.vocabulary, settings)
-    kept, reported = _names(stored.vocabulary, settings, as_vqa_v2)
-    made = in_order(partial(_columns, settings, as_vqa_v2), jobs, min(threads(), len(blocks)))
+    fitted = templates(stored.vocabulary, settings, clevr)
+    kept, reported = _names(stored.vocabulary, fitted, as_vqa_v2)
+    work = partial(_columns, settings, clevr, as_vqa_v2)
+    made = in_order(work, jobs, min(threads(), len(blocks)))
     with QuestionWriter(out, kept, reported, [template.id for template in fitted]) as writer:
         for columns in progress("Questions", made, total=len(blocks), unit="block"):
             writer.append(**columns)
@@ -58,21 +62,24 @@ def run(
 
 
 def _names(
-    vocabulary: Vocabulary, settings: QuestionSettings, as_vqa_v2: bool
+    vocabulary: Vocabulary, fitted: list[Template], as_vqa_v2: bool
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The answers and the categories."""
     if as_vqa_v2:
         return ("yes", "no", *map(str, range(vocabulary.max_objects + 1))), VQA_V2_CATEGORIES
-    return answers(vocabulary), categories(templates(vocabulary, settings))
+    return answers(vocabulary), categories(fitted)
 
 
 def _columns(
-    settings: QuestionSettings, as_vqa_v2: bool, job: tuple[str, int, int, Scenes]
+    settings: QuestionSettings,
+    clevr: ClevrTemplates | None,
+    as_vqa_v2: bool,
+    job: tuple[str, int, int, Scenes],
 ) -> dict[str, Any]:
     split, first, row, scenes = job
-    questions = generate(scenes, settings, f"{split}/{first}")
-    fitted = templates(scenes.vocabulary, settings)
-    kept, reported = _names(scenes.vocabulary, settings, as_vqa_v2)
+    questions = generate(scenes, settings, f"{split}/{first}", clevr)
+    fitted = templates(scenes.vocabulary, settings, clevr)
+    kept, reported = _names(scenes.vocabulary, fitted, as_vqa_v2)
     answer = {name: code for code, name in enumerate(kept)}
     if as_vqa_v2:
         questions = [question for question in questions if question.answer in answer]
