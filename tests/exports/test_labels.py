@@ -109,8 +109,8 @@ def test_one_line_says_what_counts_and_what_was_left_out(capsys):
     opened(file, None)
     opened(file, None)
     assert capsys.readouterr().err == (
-        f"{file.absolute()}: 8 images, 24 objects, 1 crowd. Left out: images without an object "
-        "(1), repeated annotations (24).\n"
+        f"{file.absolute()}: 8 images, 24 objects, 1 crowd. Left out: images with no labelled "
+        "object (1), repeated annotations (24).\n"
     )
 
 

@@ -95,7 +95,7 @@ def test_coco_rounds_corners_and_drops_crowds_and_empty_images(tmp_path, folder,
     ]
     assert found.image(1).size == (40, 30)
     assert (
-        "2 images, 2 objects, 1 crowd. Left out: images without an object (2)"
+        "2 images, 2 objects, 1 crowd. Left out: images with no labelled object (2)"
         in capsys.readouterr().err
     )
     for given in (tmp_path, instances, instances.parent, root / folder / "train2014"):

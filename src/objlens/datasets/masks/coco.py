@@ -130,7 +130,8 @@ class CocoMasks:
             cause = f"{error} is missing" if isinstance(error, KeyError) else error
             raise InputError(
                 f"{self.path}: annotation {record.get('id')} of {name} has a segmentation that "
-                f"cannot be read ({cause}). Give polygons in pixels, or RLE of the image's size."
+                f"cannot be read ({cause}). Give polygons in pixels, or RLE, on the photographs "
+                "that were labelled."
             ) from None
 
 
@@ -169,7 +170,7 @@ def _polygons(points: list[NDArray[np.float64]], width: int, height: int) -> Run
     reach = np.abs(np.concatenate(points)).max()
     if not reach <= 4 * max(width, height):
         raise ValueError(
-            f"a corner lies at {reach:g}, far outside the image, as if that had shrunk"
+            f"a corner lies at {reach:g}, far outside the image, as if that had been resized"
         )
     if 0 < reach <= 1 < max(width, height) and any((each % 1).any() for each in points):
         raise ValueError("its corners are fractions of the image")
@@ -179,7 +180,10 @@ def _polygons(points: list[NDArray[np.float64]], width: int, height: int) -> Run
 def _run_lengths(outline: dict[str, Any], width: int, height: int) -> Runs:
     """Runs go down the columns, and start with the background."""
     if list(outline["size"]) != [height, width]:
-        raise ValueError(f"its size is {outline['size']}, and the image's {[height, width]}")
+        raise ValueError(
+            f"its size is {outline['size']}, and the image's {[height, width]}, as if that had "
+            "been resized or turned"
+        )
     counts = outline["counts"]
     if isinstance(counts, str):
         # If the runs are too short, pycocotools leaves the other pixels uninitialised.

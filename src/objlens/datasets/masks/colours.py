@@ -67,6 +67,8 @@ class Colours:
         found = cls(background, _outline(masks, background))
         if np.median([found._blending(each.runs, each.side) for each in masks]) > 0.6:
             raise _smoothed(max(masks, key=lambda m: found._blending(m.runs, m.side)).file)
+        if np.mean([_rings(each.runs, background) for each in masks]) > 0.5:
+            raise _smoothed(next(each.file for each in masks if _rings(each.runs, background)))
         if classes and background == LOWEST and _stretched(masks):
             raise InputError(
                 f"{chosen[0].parent} holds pictures of classes, as `plt.imsave` makes: their "
@@ -114,6 +116,14 @@ class Colours:
 def _specks(runs: Runs, ramps: NDArray[np.bool_], most: float) -> bool:
     """JPEG's noise: most runs are specks, and unlike thin objects they have in-between values."""
     return bool(ramps.mean() > 0.04 and (runs.length <= 2).mean() > most)
+
+
+def _rings(runs: Runs, background: int) -> bool:
+    """JPEG overshoots: the highest value then occurs only in specks, among the next lower one."""
+    top = runs.value.max(initial=0)
+    own, below = runs.value == top, np.maximum(runs.before, runs.after) == top - 1
+    specks = own & below & (runs.length <= 8)
+    return bool(top - 1 != background and specks.sum() >= max(10, 0.9 * own.sum()))
 
 
 class _Mask(NamedTuple):

@@ -20,7 +20,7 @@ class Note(StrEnum):
 
     UNREADABLE = "unreadable photographs"
     COPIES = "copies of other photographs"
-    UNLABELLED = "images without an object"
+    UNLABELLED = "images with no labelled object"
     OUTSIDE = "images whose objects all lie outside them"
     REPEATED = "repeated annotations"
     HOLLOW = "empty outlines"
