@@ -101,7 +101,7 @@ def _truth(data: Path, protocol: MaskProtocol) -> tuple[list[str], Callable[[str
         file.require_masks()
         return file.names, lambda name: file.masks(name, protocol)
 
-    from objlens.datasets.masks.sources import own_labels
+    from objlens.datasets.own.folder import own_labels
 
     found, checked = own_labels(data)
     if "masks" not in found.scores:

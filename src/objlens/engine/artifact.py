@@ -155,10 +155,11 @@ def describe(value: Any) -> Any:
 
 
 def hashed_values(section: Any) -> dict[str, Any]:
+    values = ((field, getattr(section, field.name)) for field in _hashed_fields(section.__class__))
     return {
-        field.name: getattr(section, field.name)
-        for field in _hashed_fields(section.__class__)
-        if getattr(section, field.name) != field.metadata.get("before", MISSING)
+        field.name: field.metadata.get("assumed") if value is None else value
+        for field, value in values
+        if value != field.metadata.get("before", MISSING)
     }
 
 

@@ -24,3 +24,6 @@ backbones.normalisation:
   - A factory that wraps its model, or normalises its own input, may have had the wrong pixels.
 backbones.statement:
   - The checkpoint's own normalisation, number of heads or adapter was ignored.
+datasets.check:
+  - These labels were misread. They have repeats, brush masks, empty outlines, smoothing, another
+    background, size or orientation, or an image whose FG-ARI was 100 with no object in view.

@@ -1,11 +1,9 @@
 """Every kind of data set that has boxes or masks, as the quick scores read it."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
@@ -18,8 +16,6 @@ from objlens.config.masks import Ade20k, Davis, MaskProtocol, OwnMasks, VocSegme
 from objlens.config.own_data import OwnBoxes, OwnQuestions, OwnScenes
 from objlens.config.scenes import Clevr
 from objlens.config.scores import Score
-from objlens.config.validate import build
-from objlens.datasets import remedies
 from objlens.datasets.imageset import ImageSet
 from objlens.datasets.instances import Instances, Item
 from objlens.datasets.layout import require
@@ -30,13 +26,11 @@ from objlens.datasets.masks.annotated import (
     Annotated,
     Photograph,
 )
-from objlens.datasets.masks.check import Checked, check
 from objlens.datasets.masks.coco import CocoMasks
 from objlens.datasets.masks.outlined import Outlined
 from objlens.datasets.masks.truth import TrueMasks
 from objlens.datasets.own import own_boxes, own_images, own_masks
 from objlens.datasets.photographs import ade20k, coco, davis, voc, voc_segmentation
-from objlens.datasets.readers import reader_module
 from objlens.datasets.records import Record
 from objlens.datasets.sample import sample
 from objlens.datasets.sceneset import SceneSet
@@ -54,19 +48,6 @@ def own_entry(path: Path) -> dict[str, str]:
                 return {"kind": kind, "path": str(path)}
     labels = own_boxes.labels_in(path) if path.is_dir() else path
     return {"kind": "own_boxes", "path": str(labels)} if labels else own_masks.entry(path)
-
-
-def own_labels(folder: Path) -> tuple[Annotated, Checked]:
-    """A folder of labels with its photographs, checked, for `objlens score`."""
-    with remedies.as_changes_to_files():
-        settings = build(Dataset, own_entry(folder))
-        reader = import_module(reader_module(settings.kind))
-        found = annotated(settings, reader.locate(settings, Path(settings.path)))
-        if found.source is None:
-            raise InputError(f"{folder} has no boxes or masks of single objects.")
-        checked = check(found.source, found.names)
-    print(checked.line(), file=sys.stderr)
-    return found, checked
 
 
 def possible_scores(settings: Dataset) -> tuple[Score, ...]:

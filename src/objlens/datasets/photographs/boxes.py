@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from objlens.config.errors import InputError
 from objlens.datasets.imageset import Box
 from objlens.datasets.layout import read_json
-from objlens.datasets.masks.sources import own_labels
 from objlens.datasets.names import Endings, Name, refuse_stand_ins
 from objlens.datasets.own import own_boxes, own_masks
+from objlens.datasets.own.folder import own_labels
 from objlens.datasets.photographs import coco, predictions, voc
 from objlens.datasets.photographs.coco_file import ImageIds, read_instances
 
