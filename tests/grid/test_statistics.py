@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score, f1_score
 
-from objlens.metrics.accuracy import over_answers
-from objlens.metrics.error_reduction import error_reduction
+from objlens.metrics.accuracy import error_reduction, over_answers
 from objlens.tasks.shared.model_protocol import MODELS
 from objlens.tasks.vqa.published_accuracy import DOUBTS, published
 

@@ -5,9 +5,8 @@ import pytest
 from scipy import stats
 from sklearn.metrics import jaccard_score
 
-from objlens.metrics.intervals import bootstrap_interval, wilson_interval
+from objlens.metrics.intervals import accuracy_interval, bootstrap_interval, wilson_interval
 from objlens.metrics.paired import Tally, difference_interval, resampled
-from objlens.metrics.resampling import accuracy_interval
 from objlens.metrics.tally import percent, with_intervals
 
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from sklearn.metrics import r2_score
 
-from objlens.metrics.resampling import accuracy_interval, r2_interval
+from objlens.metrics.intervals import accuracy_interval, r2_interval
 
 
 def test_intervals_resample_whole_images():

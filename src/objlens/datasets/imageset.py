@@ -55,6 +55,15 @@ class ImageSet(hdf5.Reader):
     def names(self) -> list[str]:
         return self.file["names"].asstr()[:].tolist()
 
+    def sampled_rows(self, limit: int | None) -> list[int]:
+        """The `test` split if there is one, else all; at most `limit`, as a seeded sample.
+
+        A smaller sample is part of every larger one.
+        """
+        if not (rows := self.splits.get("test", range(len(self)))):
+            raise InputError(f"{self.path} has no test images. Give the data set some.")
+        return sorted(np.random.default_rng(0).permutation(rows)[:limit].tolist())
+
     def skipped(self) -> list[str]:
         return json.loads(self.file.attrs.get("skipped", "[]"))
 

@@ -22,6 +22,7 @@ import h5py
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from objlens.config.errors import InputError
 from objlens.datasets.imageset import write_splits
 from objlens.store import hdf5
 
@@ -168,6 +169,15 @@ class QuestionSet(hdf5.Reader):
     @property
     def template(self) -> h5py.Dataset:
         return self._column("template")
+
+    def checked_splits(self) -> dict[str, range]:
+        """Refuses a set that cannot train and test a model."""
+        for name in ("train", "val", "test"):
+            if not self.splits.get(name):
+                raise InputError(
+                    f"{self.path} has no {name} question. Give that split more images."
+                )
+        return self.splits
 
     def texts(self, start: int, stop: int) -> list[str]:
         """Read in runs: a chunk of about 300 questions is decompressed to reach any one."""

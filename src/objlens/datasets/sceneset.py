@@ -24,6 +24,9 @@ from objlens.config.errors import InputError
 from objlens.datasets.imageset import ImageSet
 from objlens.datasets.scenes import Scenes, Vocabulary
 
+# For each numerical property, the mean and standard deviation of its columns.
+Moments = dict[str, tuple[NDArray[np.float64], NDArray[np.float64]]]
+
 
 @dataclass(frozen=True)
 class Properties:
@@ -38,6 +41,19 @@ class Properties:
     counts: NDArray[np.uint8]
     categorical: dict[str, NDArray[np.uint8]]
     numerical: dict[str, NDArray[np.float32]]
+
+    @property
+    def real(self) -> NDArray[np.bool_]:
+        """(scenes, max_objects): false in the padding."""
+        return np.arange(next(iter(self.categorical.values())).shape[1]) < self.counts[:, None]
+
+    def moments(self) -> Moments:
+        """Over real objects. A constant has a deviation of 1, so that it standardises to 0."""
+        found = {}
+        for key, padded in self.numerical.items():
+            values = padded[self.real].astype(np.float64)
+            found[key] = values.mean(0), np.where(np.ptp(values, axis=0) > 0, values.std(0), 1)
+        return found
 
 
 class SceneSet(ImageSet):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from objlens.store.scores import Score
 
@@ -49,3 +49,12 @@ def over_answers(predicted: NDArray[np.integer], truth: NDArray[np.integer]) -> 
         Score("balanced_accuracy", 100 * float(recall.mean()), len(truth)),
         Score("f1", 100 * float(f1.mean()), len(truth)),
     ]
+
+
+def error_reduction(before: ArrayLike, after: ArrayLike) -> NDArray[np.float64]:
+    """The percentage by which the error falls between two accuracies, themselves percentages.
+
+    Figures 7 and 16 show it. Negative where the error rises, and NaN where there was none.
+    """
+    was, now = (100 - np.asarray(accuracy, np.float64) for accuracy in (before, after))
+    return np.asarray(100 * (was - now) / np.where(was > 0, was, np.nan))

@@ -16,8 +16,8 @@ from torch import Tensor
 
 from objlens.config.progress import progress
 from objlens.config.scoring import ProbeTraining
+from objlens.metrics.intervals import accuracy_interval, r2_interval
 from objlens.metrics.paired import Tally
-from objlens.metrics.resampling import accuracy_interval, r2_interval
 from objlens.probes.matching import Probe, Targets, costs, match
 from objlens.store.rows import Rows
 from objlens.store.scores import Score

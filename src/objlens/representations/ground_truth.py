@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from objlens.datasets.sceneset import Properties
-from objlens.datasets.synthetic.moments import Moments, real
+from objlens.datasets.sceneset import Moments, Properties
 
 
 def tokens(
@@ -16,7 +15,7 @@ def tokens(
 
     A place with no object is all zeros.
     """
-    present = real(objects)[..., None]
+    present = objects.real[..., None]
     parts = [np.ones(present.shape)]
     parts += [np.eye(len(categories[key]))[codes] for key, codes in objects.categorical.items()]
     parts += [(objects.numerical[key] - mean) / spread for key, (mean, spread) in moments.items()]

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from objlens.metrics.error_reduction import error_reduction
+from objlens.metrics.accuracy import error_reduction
 from objlens.report.output import Plot
 from objlens.tasks.vqa.floors import Questions, floor_notes
 from objlens.tasks.vqa.panels import (

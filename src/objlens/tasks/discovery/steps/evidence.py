@@ -10,7 +10,6 @@ from objlens.config.progress import progress
 from objlens.datasets.imageset import ImageSet
 from objlens.discovery.extraction import extract_evidence
 from objlens.store.evidence import write_evidence
-from objlens.tasks.shared.sampling import sampled_rows
 
 
 def run(
@@ -24,7 +23,7 @@ def run(
     precision: str,
 ) -> None:
     dataset = ImageSet(images, root)
-    rows = sampled_rows(dataset, limit)
+    rows = dataset.sampled_rows(limit)
     vit = load_patches(backbone, default_device(), settings)
     pictures = ((row, dataset.image(row)) for row in progress(settings.kind, rows))
     batches = extract_evidence(pictures, vit, settings, precision)

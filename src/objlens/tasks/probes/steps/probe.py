@@ -8,7 +8,6 @@ import torch
 from objlens.backbones.device import default_device
 from objlens.config.scoring import ProbeTraining
 from objlens.datasets.sceneset import SceneSet
-from objlens.datasets.synthetic.moments import moments
 from objlens.metrics.paired import PerImage
 from objlens.probes.fit import Examples, probe_scores
 from objlens.probes.matching import Targets
@@ -31,7 +30,7 @@ def run(
     # No choice is made on validation images, so they may fill up a test split that is too small.
     more = scenes.splits["val"][: settings.test_images - len(test)]
 
-    scale = moments(scenes.properties(train.start, train.stop))
+    scale = scenes.properties(train.start, train.stop).moments()
     scale = {name: scale[name] for name in NUMBERS if name in scale}
     classes = {
         name: len(values)

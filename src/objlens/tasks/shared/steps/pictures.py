@@ -12,7 +12,6 @@ import numpy as np
 
 from objlens.datasets.imageset import ImageSet
 from objlens.store import hdf5
-from objlens.tasks.shared.sampling import sampled_rows
 
 IMAGES, SIDE = 48, 256
 
@@ -20,7 +19,7 @@ IMAGES, SIDE = 48, 256
 def run(out: Path, *, images: Path, root: Path | None) -> None:
     dataset = ImageSet(images, root)
     with hdf5.create(out, "pictures") as file:
-        for row in sampled_rows(dataset, IMAGES):
+        for row in dataset.sampled_rows(IMAGES):
             image = dataset.image(row)
             size = image.size
             image.thumbnail((SIDE, SIDE))

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from objlens.datasets.sceneset import SceneSet
-from objlens.datasets.synthetic.moments import moments
 from objlens.representations.ground_truth import tokens
 from objlens.store import hdf5
 
@@ -14,7 +13,7 @@ BLOCK = 10_000
 def run(out: Path, *, images: Path) -> None:
     scenes = SceneSet(images)
     first = scenes.splits["train"][:BLOCK]
-    scale = moments(scenes.properties(first.start, first.stop))
+    scale = scenes.properties(first.start, first.stop).moments()
     with hdf5.create(out, "features") as file:
         for start in range(0, len(scenes), BLOCK):
             block = tokens(scenes.properties(start, start + BLOCK), scenes.categories, scale)

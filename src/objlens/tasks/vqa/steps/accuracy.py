@@ -8,8 +8,8 @@ import numpy as np
 from objlens.datasets.imageset import ImageSet
 from objlens.datasets.questionset import QuestionSet
 from objlens.metrics.accuracy import accuracy_by_category, over_answers
+from objlens.metrics.intervals import accuracy_interval
 from objlens.metrics.paired import PerImage, Tally
-from objlens.metrics.resampling import accuracy_interval
 from objlens.store import hdf5
 from objlens.store.scores import Score, write_scores
 

@@ -5,11 +5,10 @@ from pathlib import Path
 from objlens.datasets.questionset import QuestionSet
 from objlens.questions.blind import family_answers
 from objlens.store import hdf5
-from objlens.tasks.vqa.splits import checked_splits
 
 
 def run(out: Path, *, questions: Path) -> None:
     asked = QuestionSet(questions)
-    checked_splits(asked)
+    asked.checked_splits()
     with hdf5.create(out, "answers") as file:
         file["predicted"] = family_answers(asked)

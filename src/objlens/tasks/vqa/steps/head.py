@@ -21,7 +21,6 @@ from objlens.store.recipe import read_recipe
 from objlens.store.rows import StoredRows
 from objlens.store.runs import write_run
 from objlens.tasks.shared.feature_sets import open_features
-from objlens.tasks.vqa.splits import checked_splits
 from objlens.vqa.examples import Examples, States, StoredStates
 from objlens.vqa.feeding import fed
 from objlens.vqa.fit import answer, fit, reread
@@ -46,7 +45,7 @@ def run(
 ) -> None:
     """With an `encoder`, `features` holds pixels, and the encoder trains with the head."""
     asked, device = QuestionSet(questions), default_device()
-    splits, examples = checked_splits(asked), open_examples(text, features)
+    splits, examples = asked.checked_splits(), open_examples(text, features)
     if operands:
         with hdf5.read(operands, "operands") as file:
             examples = replace(examples, operands=StoredRows(file["values"]))

@@ -6,12 +6,11 @@ import numpy as np
 
 from objlens.datasets.questionset import QuestionSet
 from objlens.store import hdf5
-from objlens.tasks.vqa.splits import checked_splits
 
 
 def run(out: Path, *, questions: Path) -> None:
     asked = QuestionSet(questions)
-    splits = checked_splits(asked)
+    splits = asked.checked_splits()
     commonest = np.bincount(asked.answer[splits["train"].start : splits["train"].stop]).argmax()
     with hdf5.create(out, "answers") as file:
         file["predicted"] = np.full(len(splits["test"]), commonest, np.int16)
