@@ -23,7 +23,7 @@ from objlens.engine.job.__main__ import make
 from objlens.engine.step_costs import estimate
 from objlens.engine.targets import Plan
 from objlens.tasks.hallucination.rates import parameters
-from objlens.tasks.shared import counts, reading, sizes, trials
+from objlens.tasks.shared import counts, rates, sizes, trials
 
 TARGET = "results/toy/accuracy.csv"
 TIMED = Basis(timed=True)
@@ -95,11 +95,9 @@ def test_features_that_do_not_fit_the_gpu_are_waited_for(folder):
     image, text = 256 * 1024 * 2, 18 * 768 * 2
     features, states = 49_000 * image, 49_000 * 50 * text
     assert (small.staged, large.staged) == pytest.approx((features + states, states))
-    once = (features + states) / reading.SHARED_RATE
+    once = (features + states) / rates.SHARED_RATE
     assert large.waiting == pytest.approx(once)
-    assert small.seconds == pytest.approx(
-        once + 600_000 * 128 * (image + text) / reading.LOCAL_RATE
-    )
+    assert small.seconds == pytest.approx(once + 600_000 * 128 * (image + text) / rates.LOCAL_RATE)
 
 
 def test_woodpeckers_helpers_count_in_the_memory_and_the_downloads(folder):

@@ -9,9 +9,8 @@ from objlens.config.vqa import VqaGrid
 from objlens.engine.artifact import Artifact
 from objlens.engine.item import NotInStudyError
 from objlens.tasks.shared import paper_counts, representations, weights
-from objlens.tasks.shared.budget import budget
 from objlens.tasks.shared.questions import questions
-from objlens.tasks.shared.representations import features
+from objlens.tasks.shared.representations import budget, features
 from objlens.tasks.shared.text_models import text_model
 
 

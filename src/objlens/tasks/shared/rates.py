@@ -9,12 +9,14 @@ from objlens.engine.artifact import Artifact, resolve
 from objlens.engine.costs import Basis, Estimate, examples
 from objlens.store.hdf5 import open_to_read
 from objlens.store.recipe import over_budget
-from objlens.tasks.shared import reading, sizes
+from objlens.tasks.shared import sizes
 from objlens.tasks.shared.meter import Meter, Pass, Shape, weights
 
 HALF = 2  # bytes of a stored feature
 # About this many numbers stand for an object in `true_features`.
 TRUE_WIDTH = 32
+# Bytes a second: a guess at one job's share of a network disk, in large reads, and at a node's SSD.
+SHARED_RATE, LOCAL_RATE = 0.5e9, 2e9
 
 
 class Read(NamedTuple):
@@ -59,7 +61,7 @@ def read(job: Artifact, needed: Artifact | None, basis: Basis) -> Read:
     if needed is None or _on_the_fly(needed, basis):
         return Read(0, 0)
     each = _row_bytes(needed, basis)
-    return Read(each, each * _rows(needed) * reading.share(job, needed))
+    return Read(each, each * _rows(needed) * sizes.share(job, needed))
 
 
 def fed(seconds: float, seen: float, inputs: Iterable[Read]) -> Estimate:
@@ -70,8 +72,8 @@ def fed(seconds: float, seen: float, inputs: Iterable[Read]) -> Estimate:
     """
     inputs = list(inputs)
     staged = [each for each in inputs if not each.on_gpu]
-    once = sum(min(each.whole, seen * each.each) for each in inputs) / reading.SHARED_RATE
-    again = seen * sum(each.each for each in staged) / reading.LOCAL_RATE
+    once = sum(min(each.whole, seen * each.each) for each in inputs) / SHARED_RATE
+    again = seen * sum(each.each for each in staged) / LOCAL_RATE
     waiting = once + max(again - seconds, 0)
     return Estimate(seconds + waiting, 0, waiting, sum(each.whole for each in staged))
 

@@ -27,7 +27,6 @@ from objlens.engine import manifest
 from objlens.engine.artifact import Artifact, Outside
 from objlens.engine.outside import per_plan
 from objlens.tasks.shared import datasets, official, weights
-from objlens.tasks.shared.budget import budget
 
 PAPER_RESNET = "timm:resnetv2_50x1_bit.goog_in21k"
 SLOT_ATTENTION = "objlens.representations.slot_attention"
@@ -166,3 +165,8 @@ def _ldm_file(model: str, entry: Ldm, workdir: Path) -> Outside | None:
         return file, [file]
 
     return manifest.identify(model, entry.path, None, scan, section="models")
+
+
+def budget(study: Study) -> dict[str, Outside]:
+    """The disk budget. It changes no result, so it is not part of any fingerprint."""
+    return {"cache_gb": Outside(None, study.cache_gb)}

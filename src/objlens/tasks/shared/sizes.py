@@ -11,7 +11,7 @@ from objlens.config.datasets import COCO20K, Coco, Voc, VqaV2
 from objlens.config.errors import InputError
 from objlens.config.masks import VocSegmentation
 from objlens.config.scenes import Splits
-from objlens.engine.artifact import Artifact, Outside
+from objlens.engine.artifact import Artifact, Outside, resolve
 from objlens.engine.manifest import MANIFESTS
 
 # The official data sets, whose settings do not say.
@@ -138,3 +138,28 @@ def _files(digest: str | None, workdir: Path) -> int | None:
             if (content := json.loads(manifest.read_bytes()))["sha256"] == digest:
                 return int(content["files"])
     return None
+
+
+def share(job: Artifact, needed: Artifact) -> float:
+    """The fraction of the input `needed` that a head, or a trained model, learns from.
+
+    That is the training images, of which a subset has only the first. The test images are read
+    once, in order. Of photographs that are not listed yet, all count.
+    """
+    given, asked = job.arguments, job.arguments.get("questions")
+    learnt = (
+        (given.get("features"), given["text"]) if asked else (given["tokens"] or given["images"],)
+    )
+    if needed.location not in [each.location for each in learnt if each]:
+        return 0
+    images = (asked or job).arguments["images"]
+    settings = resolve(images.arguments["settings"])
+    if not isinstance(settings, Splits):
+        with suppress(InputError):  # the job names the damage
+            total, test = image_set(images, True) if images.path.exists() else (1, 0)
+            return 1 - test / total or 1
+        return 1
+    train = (asked and asked.arguments.get("train_limit")) or settings.train
+    # A subset has questions of its own, but shares its parent's features.
+    stored = train if needed.step == "text" else settings.train
+    return train / (stored + settings.val + settings.test)

@@ -6,8 +6,7 @@ from objlens.config.study import Study
 from objlens.engine.costs import Cost, examples, one
 from objlens.engine.task import Task
 from objlens.tasks.shared import datasets
-from objlens.tasks.shared.reading import share
-from objlens.tasks.shared.sizes import images
+from objlens.tasks.shared.sizes import images, share
 
 
 def _off_protocol(study: Study) -> Iterator[str]:

@@ -3,8 +3,7 @@
 from objlens.engine.artifact import Artifact
 from objlens.engine.costs import Cost, examples, one
 from objlens.engine.task import Task
-from objlens.tasks.shared.reading import share
-from objlens.tasks.shared.sizes import images, questions
+from objlens.tasks.shared.sizes import images, questions, share
 from objlens.tasks.vqa import figure_items, findings, items, model_items, question_items, runs
 
 
