@@ -1,6 +1,5 @@
 """Predicts a job's time and memory from the records of finished jobs."""
 
-import hashlib
 import json
 import math
 from collections.abc import Mapping
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple
 from objlens.config.errors import InputError
 from objlens.engine.artifact import STORE, Artifact, describe
 from objlens.engine.costs import Basis
+from objlens.engine.manifest import digest
 from objlens.engine.step_costs import cost, declared, estimate
 
 # Arguments and settings that change how many items a job has, or its numbers, but not its pace.
@@ -138,6 +138,4 @@ def _kind(job: Artifact) -> str:
             return known
         return {key: paced(each) for key, each in known.items() if key not in AMOUNTS}
 
-    return hashlib.sha256(json.dumps(paced(job.arguments), sort_keys=True).encode()).hexdigest()[
-        :16
-    ]
+    return digest(paced(job.arguments))[:16]

@@ -70,11 +70,8 @@ def corrected(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[str]:
     """What was wrong with a result of the code `old`, that is right under `new`."""
     for key in {**old, **new}:
         if key.startswith(VERSION):
-            unit, before, now = (
-                key.removeprefix(VERSION),
-                int(old.get(key, 1)),
-                int(new.get(key, 1)),
-            )
+            unit = key.removeprefix(VERSION)
+            before, now = int(old.get(key, 1)), int(new.get(key, 1))
             if before > now:
                 yield f"A later objlens made it, with version {before} of {unit}."
             yield from corrections().get(unit, [])[before - 1 : now - 1]

@@ -21,20 +21,16 @@ MEANING = (
 
 def contests(study: Study) -> Iterator[Contest]:
     """On each data set, methods on backbones."""
-    assert study.discovery is not None
     every = items.corloc(study).measurements
-    for dataset in dict.fromkeys(study.discovery.datasets):
+    for dataset in dict.fromkeys(run.labels["dataset"] for run in every):
         runs = [run for run in every if run.labels["dataset"] == dataset]
-        fixed = [run for run in runs if "model" not in run.labels]
-        read = [run for run in runs if "model" in run.labels]
-        named = {run.labels["method"]: run for run in fixed}
-        boxes = {Entrant(name, name, "baseline"): [run] for name, run in named.items()}
-        shared = Contest(QUESTION, data(study, dataset), (), boxes, HITS)
-        if read:
-            yield _by_attention(study, shared, read)
+        if any("model" in run.labels for run in runs):
+            yield _contest(study, dataset, runs)
 
 
-def _by_attention(study: Study, shared: Contest, runs: list[Measurement]) -> Contest:
+def _contest(study: Study, dataset: str, every: list[Measurement]) -> Contest:
+    runs = [run for run in every if "model" in run.labels]
+    fixed = {run.labels["method"]: run for run in every if "model" not in run.labels}
     methods = [*dict.fromkeys(run.labels["method"] for run in runs)]
 
     def named(run: Measurement) -> Entrant:
@@ -50,9 +46,10 @@ def _by_attention(study: Study, shared: Contest, runs: list[Measurement]) -> Con
             return "needs a ViT's attention heads"
         return unless_among(runs, "not under discovery.backbones")(entry.backbone)
 
-    entrants = {**grouped((named(run), run) for run in runs), **shared.runs}
+    entrants = grouped((named(run), run) for run in runs)
+    entrants |= {Entrant(name, name, "baseline"): [run] for name, run in fixed.items()}
     title = f"CorLoc, {methods[0]}" if len(methods) == 1 else "CorLoc, from attention"
     measure = Measure(
         "corloc", title, MEANING, fault=("degenerate", "found nothing in most images")
     )
-    return replace(shared, measures=[measure], runs=entrants, absence=absence)
+    return Contest(QUESTION, data(study, dataset), [measure], entrants, HITS, absence)

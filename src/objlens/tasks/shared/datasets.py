@@ -5,22 +5,20 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from objlens.config.datasets import COCO20K, Coco, Dataset, Photographs, Subset, Voc, VqaV2
 from objlens.config.errors import InputError, nearest
 from objlens.config.masks import Ade20k, VocSegmentation
 from objlens.config.own_data import OwnData, OwnQuestions
 from objlens.config.scenes import Clevr, OcLibrary, Splits, Sprites
+from objlens.config.study import Study
 from objlens.datasets.readers import reader_module
 from objlens.engine import manifest
 from objlens.engine.artifact import Artifact, Outside, describe
 from objlens.engine.outside import per_plan
 from objlens.tasks.shared import answers, official
 from objlens.tasks.shared.setting_words import departure
-
-if TYPE_CHECKING:
-    from objlens.config.study import Study
 
 COCO20K_FILES = ("coco_20k_filenames.txt", "coco20k.txt")
 REAL_NAMES = ("clevr", "multi_dsprites", "vqa_v2")
@@ -36,7 +34,7 @@ PAPER_SCENES = {
 }
 
 
-def images(study: "Study", name: str) -> dict[str, Any]:
+def images(study: Study, name: str) -> dict[str, Any]:
     """A step's arguments `images` and `root`, as `ImageSet` takes them.
 
     `root` is None where the pixels are stored. A subset of scenes gives its parent's, of which
@@ -50,7 +48,7 @@ def images(study: "Study", name: str) -> dict[str, Any]:
     return {"images": stored, "root": stored.arguments["root"] if photographs else None}
 
 
-def source(study: "Study", name: str) -> tuple[str, Dataset]:
+def source(study: Study, name: str) -> tuple[str, Dataset]:
     """The name and settings of the entry that holds the images: a subset's parent, or itself.
 
     A subset of VQA-v2 holds its own, so that no other image is encoded for it.
@@ -63,30 +61,30 @@ def source(study: "Study", name: str) -> tuple[str, Dataset]:
     return chain[-1], entries[-1]
 
 
-def shown(study: "Study", name: str) -> str:
+def shown(study: Study, name: str) -> str:
     """A data set's name in results. Generated scenes never pass under a real set's name."""
     generated = isinstance(source(study, name)[1], Sprites)
     return f"{name} (stand-in)" if generated and name.startswith(REAL_NAMES) else name
 
 
-def is_vqa_v2(study: "Study", name: str) -> bool:
+def is_vqa_v2(study: Study, name: str) -> bool:
     """Whether it is VQA-v2, or generated scenes that stand in for it."""
     entry = source(study, name)[1]
     return isinstance(entry, VqaV2) or (isinstance(entry, Sprites) and entry.questions == "vqa_v2")
 
 
-def whole(study: "Study", name: str) -> str:
+def whole(study: Study, name: str) -> str:
     """The name of the data set that this one is a subset of, or else its own."""
     return _chain(study, name)[-1]
 
 
-def train_limit(study: "Study", name: str) -> int | None:
+def train_limit(study: Study, name: str) -> int | None:
     """How many of the first training images a subset uses. None for a whole data set."""
     entry = study.datasets[_chain(study, name)[0]]
     return entry.train if isinstance(entry, Subset | VqaV2) else None
 
 
-def vqa_v2_questions(study: "Study", name: str) -> Artifact:
+def vqa_v2_questions(study: Study, name: str) -> Artifact:
     parent, settings = source(study, name)
     if not isinstance(settings, VqaV2):
         raise InputError(f"datasets.{name} is not of the kind vqa_v2, so it has no such questions.")
@@ -101,7 +99,7 @@ def own_questions(name: str, settings: OwnQuestions) -> Artifact:
     return Artifact("own_questions", name, arguments)
 
 
-def off_protocol(study: "Study", name: str) -> tuple[str, ...]:
+def off_protocol(study: Study, name: str) -> tuple[str, ...]:
     """The settings that make a data set other than the papers'."""
     parent, settings = source(study, name)
     if isinstance(settings, Sprites):
@@ -139,7 +137,7 @@ def off_protocol(study: "Study", name: str) -> tuple[str, ...]:
     return tuple(found)
 
 
-def departures(study: "Study", name: str) -> tuple[str, ...]:
+def departures(study: Study, name: str) -> tuple[str, ...]:
     """The settings of `off_protocol`, and differences from the papers that no setting removes."""
     settings, found = source(study, name)[1], list(off_protocol(study, name))
     if getattr(settings, "path", None) is not None and not isinstance(settings, OwnData):
@@ -159,7 +157,7 @@ def original_of(settings: Dataset) -> str:
     return getattr(settings, "dataset", settings.kind).removesuffix("_with_masks")
 
 
-def _chain(study: "Study", name: str) -> list[str]:
+def _chain(study: Study, name: str) -> list[str]:
     """The entry's name, then what it is a subset of, and so on."""
     chain, place = [name], "datasets"
     while True:

@@ -133,10 +133,8 @@ def loaded(study: Study, model: str, entry: Model) -> dict[str, Outside | None]:
     if isinstance(entry, Features):
         return {"file": weights.own_file("models", model, "path", entry.path)}
     name = entry.backbone  # type: ignore[union-attr]
-    backbone, published = (
-        weights.backbone(study, name),
-        study.backbones[name].source.startswith(HUB),
-    )
+    backbone = weights.backbone(study, name)
+    published = study.backbones[name].source.startswith(HUB)
     if isinstance(entry, EncoderModel) or (isinstance(entry, BackboneModel) and not published):
         arguments = {"model": entry, "backbone": backbone}
         check = Artifact("check", f"{entry.kind}-{name}", arguments, ".json", (module(entry),))
