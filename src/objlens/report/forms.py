@@ -87,10 +87,8 @@ def write_table(
     markdown = f"**{_markdown(title)}**\n\n{grid}\n{bullets}".rstrip() + "\n"
     stem.with_suffix(".md").write_text(markdown, encoding="utf-8")
 
-    columns, body = (
-        "".join(side[0] for side in align),
-        _marked(rows, _latex, r"\textbf{{{}}}", table),
-    )
+    columns = "".join(side[0] for side in align)
+    body = _marked(rows, _latex, r"\textbf{{{}}}", table)
     latex = _floats(title, header, body, columns, " ".join(remarks), table)
     stem.with_suffix(".tex").write_text(latex, encoding="utf-8")
 

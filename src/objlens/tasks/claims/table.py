@@ -1,6 +1,6 @@
 """A row for each finding: whether it holds in this study, and the numbers that say so."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +29,25 @@ def table(
     sets: Sequence[Mapping[str, Any]],
     questions: Questions,
 ) -> Table:
-    data = list(_evidence(measurements, verdicts, kinds, sets, questions))
+    decisions = read_verdicts(verdicts)
+    floors = stuck(measurements[measurements["task"] == "vqa"], questions)
+    data = []  # of each data set that is not a subset of a larger one in the study
+    for parent in dict.fromkeys(each["parent"] for each in sets):
+        family = [each for each in sets if each["parent"] == parent]
+        *subsets, whole = sorted(family, key=lambda each: each["images"] or float("inf"))
+        own = floors[(floors["dataset"] == whole["name"]) & (floors["depth"] == whole["depth"])]
+        share = own[own["model"].isin(list(kinds))].groupby("category", sort=False)["stuck"].mean()
+        found = Evidence(
+            whole["name"],
+            whole["photographs"],
+            whole["depth"],
+            subsets[0]["name"] if subsets else None,
+            kinds,
+            decisions,
+            measurements,
+            [*share.index[share < 0.5]],
+        )
+        data.append(found)
     rows = [(claim, *judged(test, data)) for claim, test in CLAIMS.items()]
     return Table(pd.DataFrame(rows, columns=["Finding", "Verdict", "Evidence"]), NOTES)
 
@@ -48,30 +66,3 @@ def judged(test: Test, data: Sequence[Evidence]) -> tuple[str, str]:
         said.append(f"On {each.name}, {reason}." if len(data) > 1 else f"{first}{reason[1:]}.")
     fails = Answer.FAILS in answers
     return str(decided(Answer.HOLDS in answers and not fails, fails)), " ".join(said) or lacking
-
-
-def _evidence(
-    measurements: pd.DataFrame,
-    verdicts: Path,
-    kinds: Mapping[str, str],
-    sets: Sequence[Mapping[str, Any]],
-    questions: Questions,
-) -> Iterator[Evidence]:
-    """For each data set that is not a subset of a larger one in the study."""
-    decisions = read_verdicts(verdicts)
-    floors = stuck(measurements[measurements["task"] == "vqa"], questions)
-    for parent in dict.fromkeys(each["parent"] for each in sets):
-        family = [each for each in sets if each["parent"] == parent]
-        *subsets, whole = sorted(family, key=lambda each: each["images"] or float("inf"))
-        own = floors[(floors["dataset"] == whole["name"]) & (floors["depth"] == whole["depth"])]
-        share = own[own["model"].isin(list(kinds))].groupby("category", sort=False)["stuck"].mean()
-        yield Evidence(
-            whole["name"],
-            whole["photographs"],
-            whole["depth"],
-            subsets[0]["name"] if subsets else None,
-            kinds,
-            decisions,
-            measurements,
-            [*share.index[share < 0.5]],
-        )

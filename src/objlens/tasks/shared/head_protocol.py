@@ -49,12 +49,11 @@ def off_protocol(study: Study, dataset: str, models: Sequence[str], depth: int) 
         yield f"The text model is {name}, not T5-base."
 
 
-def row_departures(study: Study, dataset: str, models: Sequence[str]) -> Iterator[str]:
+def row_departures(papers: Sequence[str], models: Sequence[str]) -> Iterator[str]:
     """Rows that are missing or added, where the paper shows all of its models."""
-    rows = model_protocol.rows(study, dataset)
-    if missing := [model for model in rows if model not in models]:
+    if missing := [model for model in papers if model not in models]:
         yield f"These rows of the paper's are missing: {', '.join(missing)}."
-    if added := [model for model in models if model in study.models and model not in rows]:
+    if added := [model for model in models if model not in papers]:
         yield f"These rows are not the paper's: {', '.join(added)}."
 
 

@@ -132,8 +132,9 @@ def drawing(
         found += others
     names = dict.fromkeys(cell.dataset for cell in chosen)
     for name in names if whole else ():
-        models = list(dict.fromkeys(cell.model for cell in chosen if cell.dataset == name))
-        lines = head_protocol.row_departures(study, name, models)
+        shown_there = (c.model for c in chosen if c.dataset == name and c.model in study.models)
+        papers = model_protocol.rows(study, name)
+        lines = head_protocol.row_departures(papers, [*dict.fromkeys(shown_there)])
         found += [f"{name}: {line}" if len(names) > 1 else line for line in lines]
     measurements = tuple(vqa.accuracies(study, list(chosen))) if scored else ()
     return extended(Drawing(function, title, measurements=measurements), changed, found)

@@ -1,6 +1,6 @@
 """Tables 1 to 5: what a study's models are, from their settings and counted parameters."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,6 +10,7 @@ from objlens.config.study import PAPER, Study
 from objlens.engine.artifact import Artifact
 from objlens.engine.item import Drawing, Item, Measurement, NotInStudyError
 from objlens.tasks.shared import datasets, model_protocol, representations, weights
+from objlens.tasks.shared.head_protocol import row_departures
 from objlens.tasks.shared.heads import grid
 from objlens.tasks.shared.model_protocol import MODELS, SOURCES
 from objlens.tasks.vqa import choice
@@ -36,13 +37,6 @@ def _datasets(study: Study, model: str) -> list[str]:
     return [name for name in grid(study).datasets if model in grid(study).models_on(name)]
 
 
-def _rows(models: Sequence[str]) -> Iterator[str]:
-    if missing := [model for model in MODELS if model not in models]:
-        yield f"These rows of the paper's are missing: {', '.join(missing)}."
-    if added := [model for model in models if model not in MODELS]:
-        yield f"These rows are not the paper's: {', '.join(added)}."
-
-
 def _off_protocol(study: Study, pairs: Sequence[tuple[str, str]]) -> tuple[str, ...]:
     found = [line for pair in pairs for line in model_protocol.off_protocol(study, *pair)]
     found += [line for dataset, _ in pairs for line in datasets.off_protocol(study, dataset)]
@@ -58,7 +52,7 @@ def _table1(study: Study) -> Drawing:
         "The models",
         {"models": rows},
         off_protocol=_off_protocol(study, pairs),
-        departures=tuple(_rows(models)),
+        departures=tuple(row_departures([*MODELS], models)),
     )
 
 
@@ -75,7 +69,7 @@ def _table2(study: Study) -> Drawing:
         {"origins": {model: _origin(study, model) for model in counted}},
         tuple(_parameters(study, dataset, model) for model in counted),
         _off_protocol(study, [(dataset, model) for model in counted]),
-        tuple(_rows(models)),
+        tuple(row_departures([*MODELS], models)),
     )
 
 

@@ -7,7 +7,7 @@ from objlens.engine.item import Drawing, Item, NotInStudyError
 from objlens.tasks.shared import datasets
 from objlens.tasks.shared.questions import departures, off_protocol, questions
 from objlens.tasks.shared.representations import domain
-from objlens.tasks.vqa.choice import follows_paper, with_counts, with_number
+from objlens.tasks.vqa.choice import extended, follows_paper, with_counts, with_number
 
 
 def _drawing(study: Study, function: str, title: str, **arguments: Any) -> Drawing:
@@ -15,13 +15,7 @@ def _drawing(study: Study, function: str, title: str, **arguments: Any) -> Drawi
     found = [d for n in names for d in (*datasets.departures(study, n), *departures(study, n))]
     arguments["questions"] = {datasets.shown(study, n): questions(study, n) for n in names}
     changed = [change for name in names for change in off_protocol(study, name)]
-    return Drawing(
-        function,
-        title,
-        arguments,
-        departures=tuple(dict.fromkeys(found)),
-        off_protocol=tuple(dict.fromkeys(changed)),
-    )
+    return extended(Drawing(function, title, arguments), changed, found)
 
 
 def _names(study: Study) -> list[str]:

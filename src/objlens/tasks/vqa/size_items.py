@@ -109,10 +109,8 @@ def _drawing(
             f"See exclude and only under studies.{study.name}.vqa."
         )
     names = list(dict.fromkeys(cell.dataset for cell in cells))
-    depth, others = (
-        cells[0].depth,
-        f"The data sets are {', '.join(names)}, not {', '.join(papers)}.",
-    )
+    depth = cells[0].depth
+    others = f"The data sets are {', '.join(names)}, not {', '.join(papers)}."
     changed = other_head(depth, paper_depth(study, names[0]))
     changed += substitutes(study, [others] * (names != list(papers)))
     found = choice.drawing(study, function, f"{title}, with a T-{depth} head", cells)
