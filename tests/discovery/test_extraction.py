@@ -13,7 +13,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from objlens.config.errors import InputError
 from objlens.config.methods import DinoSeg, Lost, MaskCut, ObjectDino, TokenCut, Tuning
-from objlens.discovery import extraction
+from objlens.discovery import extraction, heads
 from objlens.discovery.extraction import extract_evidence, fitted_size
 from objlens.discovery.location import locate_objects
 from objlens.store.evidence import Stored, read_evidence, write_evidence
@@ -58,6 +58,33 @@ def test_any_shape_gets_a_box_inside_it_whatever_shares_its_batch(vit, method, f
 )
 def test_fitted_sizes(fit, size, image, expected):
     assert fitted_size(*image, 14, Lost(size=size, fit=fit).evidence) == expected
+
+
+class OnMac(torch.Tensor):
+    """Stands for a tensor on `mps`. What is made from it is there too, and cannot be float64."""
+
+    is_mps = True
+
+    @classmethod
+    def __torch_function__(cls, function, types, args=(), kwargs=None):
+        found = super().__torch_function__(function, types, args, kwargs)
+        if function is torch.Tensor.cpu:
+            return found.as_subclass(torch.Tensor)
+        with torch._C.DisableTorchFunctionSubclass():
+            if isinstance(found, torch.Tensor) and found.dtype == torch.float64:
+                raise TypeError("MPS has no float64")
+        return found
+
+
+@each_method
+def test_no_method_asks_a_macs_gpu_for_float64(vit, method, monkeypatch):
+    expected, pixels, empty = discover([blobs(0)], vit, method)[0], vit.pixels, heads._empty
+    monkeypatch.setattr(vit, "pixels", lambda *given: pixels(*given).as_subclass(OnMac))
+    monkeypatch.setattr(heads, "_empty", lambda *a, **k: empty(*a, **k).as_subclass(OnMac))
+    assert discover([blobs(0)], vit, method)[0].boxes == expected.boxes
+    monkeypatch.setattr(OnMac, "is_mps", False)  # now nothing moves to the CPU
+    with pytest.raises(TypeError, match="no float64"):
+        discover([blobs(0)], vit, method)
 
 
 def test_padding_follows_losts_protocol(vit):

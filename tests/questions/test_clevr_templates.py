@@ -5,7 +5,10 @@ import json
 import re
 from collections import Counter, defaultdict
 from dataclasses import replace
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from random import Random
+from threading import Thread
 
 import numpy as np
 import pytest
@@ -24,6 +27,8 @@ from objlens.questions.generate import generate
 from objlens.questions.program import Compiler
 from objlens.questions.table import Bits, Group, Region
 from objlens.questions.templates import templates
+from objlens.tasks.shared import official
+from objlens.tasks.shared.steps.download import obtain
 from objlens.tasks.vqa.published_accuracy import published
 
 SETTINGS = QuestionSettings(templates="clevr")
@@ -196,3 +201,22 @@ def test_the_other_settings_still_limit_the_questions(library):
         assert (
             plain.answer(plain.tree(clevr.nodes(each.program)), listed[each.scene]) == each.answer
         )
+
+
+def test_the_download_has_the_checksums_and_the_layout_that_are_read(
+    real_data, library, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    release = official.RELEASES[official.TEMPLATES]
+    handler = partial(SimpleHTTPRequestHandler, directory=real_data / "clevr/question_generation")
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
+        here = f"http://127.0.0.1:{server.server_port}"
+        for download in release.downloads:
+            remotes = tuple(
+                replace(each, url=here + each.url.removeprefix(official.CLEVR_GENERATOR))
+                for each in download.remotes
+            )
+            obtain(replace(download, remotes=remotes), tmp_path)
+        server.shutdown()
+    assert clevr_templates.read(tmp_path / release.root) == library

@@ -1,6 +1,9 @@
 """The one path by which all features are stored."""
 
+import os
+import shutil
 import weakref
+from types import SimpleNamespace
 
 import h5py
 import pytest
@@ -25,6 +28,18 @@ def numbers(rows):
 @pytest.mark.parametrize("images", [1, 64, 70])
 def test_every_image_is_stored_in_its_place(tmp_path, images, threads):
     assert extract(tmp_path / "f.h5", numbers, images=images, threads=threads) == [*range(images)]
+
+
+@pytest.mark.parametrize(("free_mb", "workers"), [(64, 0), (200, 1), (10_000, 2)])
+def test_workers_fit_the_shared_memory(tmp_path, monkeypatch, free_mb, workers):
+    def read(job):
+        """As large as 32 images of 224 pixels, 19 MB, and numbered by the process that read it."""
+        return torch.tensor(float(os.getpid())).expand(32, 3, 224, 224)
+
+    monkeypatch.setattr(extraction, "SHARED_MEMORY", tmp_path)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=free_mb * 2**20))
+    readers = [int(batch[0, 0, 0, 0]) for batch in extraction.read_ahead(read, range(5), 2)]
+    assert len(readers) == 5 and len({*readers} - {os.getpid()}) == workers
 
 
 def test_only_a_few_batches_are_held_at_a_time(tmp_path):

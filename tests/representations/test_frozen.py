@@ -174,6 +174,15 @@ def test_the_papers_resnet_has_its_shape_size_and_normalisation():
     assert sum(p.numel() for p in model.module.parameters()) == pytest.approx(23e6, rel=0.03)
 
 
+def test_the_papers_resnet_sees_the_central_224_of_256_pixels():
+    backbone = Backbone(source="timm:resnetv2_50x1_bit.goog_in21k", weights="random")
+    model = resnet.load(Resnet(kind="resnet", backbone="", crop=True), CPU, backbone)
+    wide = IMAGE.resize((96, 64))
+    centre = wide.resize((384, 256), Image.Resampling.BILINEAR).crop((80, 16, 304, 240))
+    expected = torch.from_numpy(np.array(centre)).permute(2, 0, 1) / 127.5 - 1
+    torch.testing.assert_close(model.prepare([wide])[0], expected)
+
+
 def test_a_resnet_gives_timms_pretrained_map_row_by_row():
     settings = Resnet(kind="resnet", backbone="", image_size=64)
     model = resnet.load(settings, CPU, Backbone(source="timm:resnet50.a1_in1k"))

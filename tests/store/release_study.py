@@ -18,6 +18,7 @@ targets:
   - results/own/measurements.csv
   - results/newer/measurements.csv
   - results/short/measurements.csv
+  - results/counted/measurements.csv
   - results/page/report.html
 datasets:
   sprites: {kind: sprites, train: 6, val: 2, test: 3, image_size: 32}
@@ -149,6 +150,15 @@ studies:
       baselines: [majority]
       depths: [1]
       only: [{datasets: [asked]}, {models: [majority]}]
+  counted:
+    questions: {templates: data/templates}
+    vqa:
+      <<: *vqa
+      datasets: [sprites, vqa_v2]
+      models: [ViT]
+      baselines: [question-only]
+      steps: 600000 # so long a study checks the paper's counts first
+      overrides: [{where: {}, steps: 4}]
 """
 # Drawn by no test, but planned, for the steps that only they need.
 MORE_TARGETS = ("results/scenes/table2.csv",)
@@ -167,6 +177,7 @@ def write_data():
     from backbones.tiny import tiny_module
     from decoding.tiny import save_tiny
     from decoding.tiny_parts import save_part
+    from questions.test_template_files import TEMPLATE, folder_of
 
     data = Path("data")
     write_text_model(data / "t5")
@@ -179,6 +190,7 @@ def write_data():
     samples.write_json(data / "generator/model_index.json", {})
     (data / "factory.py").write_text(FACTORY)
 
+    folder_of(data / "templates", TEMPLATE)
     samples.coco(data / "coco", 6)
     samples.outlined(data / "outlined")
     samples.pope(data / "pope")

@@ -94,3 +94,12 @@ def test_a_code_is_predicted_from_those_before_it_alone():
     slots = torch.randn(1, 3, 16)
     first, second = (decoder(torch.tensor([[1, 2, code, 4, 5, 6]]), slots) for code in (3, 9))
     assert (first != second).any(dim=-1).tolist() == [[False] * 3 + [True] * 3]
+
+
+def test_slot_attentions_gru_stays_in_float32_under_autocast():
+    module, seen = SlotAttention(8, 8, 16, 2), []
+    module.gru.register_forward_hook(lambda *call: seen.append(call))
+    with torch.autocast("cpu", torch.bfloat16):
+        module(torch.randn(2, 5, 8), torch.randn(2, 3, 8))
+    _, inputs, output = seen[-1]
+    assert torch.equal(output, module.gru(*inputs))

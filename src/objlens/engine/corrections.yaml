@@ -27,3 +27,6 @@ backbones.statement:
 datasets.check:
   - These labels were misread. They have repeats, brush masks, empty outlines, smoothing, another
     background, size or orientation, or an image whose FG-ARI was 100 with no object in view.
+# Only jobs in mixed precision name this module.
+upstream.slot_attention:
+  - In bfloat16, Slot Attention's GRU ran in half precision.
