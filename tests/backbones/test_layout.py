@@ -94,6 +94,7 @@ FORMS = {
     "class token beside": lambda m: (extra(m, 1)[:, 0], rows(m)),
     "registers beside": lambda m: (rows(m), extra(m, 4)),
     "pairs by layer": lambda m: [(rows(m).sin(), m.mean((2, 3))), (rows(m), m.mean((2, 3)))],
+    "with attention": lambda m: (rows(m), (rows(m) @ rows(m).mT / 9).softmax(2)),
     "dictionary": lambda m: {"logits": m.mean((2, 3)), "dense": m},
     "named tuple": lambda m: Output(extra(m, 1), rows(m)),
 }
@@ -178,10 +179,13 @@ def test_mae_is_read_as_a_librarys_model_and_refused_where_a_wrapper_lets_it_shu
         read(Own(module, lambda mae, pixels: mae(pixels, interpolate_pos_encoding=True)))
 
 
-def test_many_slots_with_logits_for_masks_are_still_slots():
-    slots = torch.randn(20, 16)
-    found = read(Net(lambda m: (slots + m.mean((2, 3))[:, None], slots @ m.flatten(2))))
-    assert isinstance(found, Slots) and found.masks.shape == (2, 20, 8, 8)
+@pytest.mark.parametrize(("count", "width"), [(20, 16), (7, 64)])
+def test_slots_with_logits_for_masks_do_not_pass_for_two_layers(count, width):
+    slots = torch.randn(count, width, generator=torch.Generator().manual_seed(0))
+    found = read(
+        Net(lambda m: (slots + m.mean((2, 3))[:, None], slots @ m.flatten(2)), width=width)
+    )
+    assert isinstance(found, Slots) and found.masks.shape == (2, count, 8, 8)
 
 
 @pytest.fixture(scope="module")

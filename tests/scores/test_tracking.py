@@ -14,7 +14,8 @@ from torch.nn.functional import normalize
 from typer.testing import CliRunner
 
 import objlens
-from objlens.backbones.maps import TokenMaps, borrowed
+from objlens.backbones.libraries import borrowed
+from objlens.backbones.maps import TokenMaps
 from objlens.cli.main import app
 from objlens.config.errors import InputError
 from objlens.metrics.tracking import contour_accuracy, region_similarity

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from objlens.api.pictures import Picture, upright
-from objlens.backbones.build import build
 from objlens.backbones.device import default_device
+from objlens.backbones.families import is_plain_vit
+from objlens.backbones.libraries import library
 from objlens.backbones.maps import TokenMaps
 from objlens.backbones.normalisation import expected, tell
 from objlens.backbones.patches import live_patches
@@ -120,11 +121,12 @@ def load_backbone(
         backbone = normalised(backbone, mean, std)
         if backbone.weights == "random":
             warnings.warn(f"{name} has random weights.", stacklevel=2)
-        if not backbone.builder.startswith(FACTORY):
-            model = LastFeatures(backbone, image_size, default_device())
+        model = LastFeatures(backbone, image_size, default_device())
+        module, found = model.module, model.normalisation
+        # timm says where a model's patches lie, and transformers does not.
+        is_known = library(module) == "timm" or is_plain_vit(module)
+        if not backbone.builder.startswith(FACTORY) and is_known:
             return ImageEncoder(lambda batch: model.encode(model.prepare(batch)).tokens)
-        module, found = build(backbone, image_size)
-        module.to(default_device())
     maps = TokenMaps(module, name)
 
     def encode(batch: list[Image.Image]) -> torch.Tensor:

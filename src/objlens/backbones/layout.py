@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import interpolate
 
-Grid = tuple[int, int]
-Values = NDArray[np.float64]
+from objlens.backbones.agreement import IMAGES, Values, align, codes, contrasts, orders, sharp
 
-IMAGES = 4  # in a round
+Grid = tuple[int, int]
+
 ROUNDS = 4  # on one grid, at most
 # Extra tokens and ratio of sides, for a grid that no layer of the module shows.
 MOST_EXTRA, MOST_OBLONG = 64, 8
@@ -157,7 +157,7 @@ class Experiment:
         rounds = [self._round(grid, 0)]
         fit = self._best(output, view, [grid], rounds)
         agreement = self._agreement(output, view, fit, rounds)
-        others = np.delete(_sharp(rounds[0].answers[output, view.width_first]), fit.places)
+        others = np.delete(sharp(rounds[0].answers[output, view.width_first]), fit.places)
         # Chance gives this sum a deviation of 0.58.
         is_clear = agreement.sum() / math.sqrt(len(agreement)) > 3.3
         is_whole = fit.is_run and min(agreement[[0, -1]]) > EXACT and not others.any()
@@ -184,9 +184,10 @@ class Experiment:
         else:
             return None
         is_likely = view.grids or fit.grid in self._hints or _oblong(fit.grid, self._size) < 1.05
-        # With gaps, some of the tokens of a finer grid would pass for a coarser one.
-        is_plain = fit.is_run or (is_likely and (np.diff(fit.places) > 1).sum() <= 2)
-        is_sure = is_plain or self._agreement(output, view, fit, own).mean() > 0.93
+        # Some of the tokens of a finer grid may pass for an odd grid, or for one with gaps.
+        gaps = (np.diff(fit.places) > 1).sum()
+        needed = EXACT if is_likely and gaps <= 2 else 0.93 if gaps else 0.7
+        is_sure = self._agreement(output, view, fit, own).mean() > needed
         if len(own) > 1 and is_sure and self._is_exact(output, view, fit, own):
             return fit.layout(view)
         is_rough = is_placed and is_likely and fit.is_run
@@ -208,14 +209,14 @@ class Experiment:
         agreement = self._agreement(output, view, fit, rounds)
         stretches = np.array_split(agreement, min(max(len(agreement) // 16, 1), 8))
         answers = [each.answers[output, view.width_first][fit.places] for each in rounds]
-        is_local = np.all([_sharp(each) for each in answers], axis=0)
+        is_local = np.all([sharp(each) for each in answers], axis=0)
         is_even = min(each.mean() for each in stretches) > 0.6 * agreement.mean()
         return agreement.mean() > EXACT and is_even and not (agreement[is_local] < 0.8).any()
 
     def _is_astray(self, output: int, view: _View, fit: _Fit, rounds: list[_Round]) -> bool:
         """Whether tokens plainly answer to other cells, as after a slice that is out by one."""
         own = self._agreement(output, view, fit, rounds)
-        if all(_sharp(r.answers[output, view.width_first][fit.places]).all() for r in rounds):
+        if all(sharp(r.answers[output, view.width_first][fit.places]).all() for r in rounds):
             return bool(own.min() < 0.8)
         shifts = range(-MOST_EXTRA, MOST_EXTRA + 1) if len(own) >= FEWEST_REFUSED else ()
         rolled = (_Fit(fit.grid, np.roll(fit.cells, by), fit.places, 0) for by in shifts)
@@ -225,8 +226,9 @@ class Experiment:
 
     def _agreement(self, output: int, view: _View, fit: _Fit, rounds: list[_Round]) -> Values:
         """Of each token that is a patch, from -1 to 1."""
-        answers = _answers(rounds, output, view)[fit.places]
-        return (answers * _codes(rounds, fit.grid)[fit.cells]).sum(1)
+        answers = contrasts([each.answers[output, view.width_first] for each in rounds])
+        expected = codes([each.labels for each in rounds], fit.grid)
+        return (answers[fit.places] * expected[fit.cells]).sum(1)
 
     def _best(
         self,
@@ -237,13 +239,14 @@ class Experiment:
         also: Sequence[Grid] = (),
     ) -> _Fit:
         """Every grid is tried with its patches in one run, and the likeliest with gaps too."""
-        answers = _answers(rounds, output, view)
+        answers = contrasts([each.answers[output, view.width_first] for each in rounds])
+        labels, stored = [each.labels for each in rounds], view.grids[0] if view.grids else None
 
         def gains(grid: Grid) -> Values:
             """(orders, extra tokens before it, place in the order)."""
-            codes = _codes(rounds, grid)[_orders(grid, view)]
-            windows = np.lib.stride_tricks.sliding_window_view(answers, codes.shape[1], axis=0)
-            return np.einsum("ekn,onk->oen", windows, codes)
+            expected = codes(labels, grid)[orders(grid, stored)]
+            windows = np.lib.stride_tricks.sliding_window_view(answers, expected.shape[1], axis=0)
+            return np.einsum("ekn,onk->oen", windows, expected)
 
         def in_a_run(grid: Grid) -> float:
             return max(gains(grid).sum(2).max(), 0) ** 2 / math.prod(grid)
@@ -251,13 +254,13 @@ class Experiment:
         fits = []
         for grid in dict.fromkeys([*also, *sorted(grids, key=in_a_run, reverse=True)[:3]]):
             each = gains(grid)
-            _, _, total = _align(each, 0.3 / len(rounds))
+            _, _, total = align(each, 0.3 / len(rounds))
             # The less tokens agree, the more a gap must gain. This is a likelihood ratio of e**8.
             mean = np.clip(total / each.shape[2], 0.05, 1)
             cost = max(0.3, 8 * (1 - mean**2) / (IMAGES - 1) / mean) / len(rounds)
-            order, places, total = _align(each, cost)
+            order, places, total = align(each, cost)
             worth = max(total, 0) ** 2 / len(places)
-            fits.append(_Fit(grid, _orders(grid, view)[order], places, worth))
+            fits.append(_Fit(grid, orders(grid, stored)[order], places, worth))
         return max(fits, key=lambda fit: fit.worth)
 
     def _bands(self) -> list[_Round]:
@@ -324,69 +327,3 @@ def _grids(count: int, hints: Sequence[Grid]) -> list[Grid]:
 
     shown = (grid for grid in hints if count / 16 < math.prod(grid) <= count)
     return [*dict.fromkeys([*shown, *every()])]
-
-
-def _orders(grid: Grid, view: _View) -> NDArray[np.int64]:
-    """The cells by rows or by columns, from each corner. The usual order comes first."""
-    cells = np.arange(math.prod(grid)).reshape(grid)
-    orders = [each[::y, ::x] for each in (cells, cells.T) for y in (1, -1) for x in (1, -1)]
-    return np.array(
-        [each.ravel() for each in orders if each.shape in view.grids[:1] or not view.grids]
-    )
-
-
-def _sharp(answers: Values) -> NDArray[np.bool_]:
-    """The tokens that answer in one image alone."""
-    return answers.max(1) > 0.97 * answers.sum(1)
-
-
-def _answers(rounds: list[_Round], output: int, view: _View) -> Values:
-    """(tokens, images), of length 1 or, for a token that answers to all alike, less."""
-    parts = []
-    for each in rounds:
-        moved = np.nan_to_num(each.answers[output, view.width_first], posinf=0)
-        for axis in (1, 0, 1):  # some tokens are livelier than others, and so are some images
-            moved = moved / (moved.mean(axis, keepdims=True) + 1e-30)
-        contrast = moved - moved.mean(1, keepdims=True)
-        lengths = np.linalg.norm(contrast, axis=1, keepdims=True)
-        parts.append(contrast / np.hypot(lengths, 0.2 * np.quantile(lengths, 0.75) + 1e-3))
-    return np.hstack(parts) / math.sqrt(len(rounds))
-
-
-def _codes(rounds: list[_Round], grid: Grid) -> Values:
-    """As `_answers`, for tokens that each see one cell of `grid`."""
-    parts = []
-    for each in rounds:
-        down, across = map(_overlaps, grid, each.labels.shape)
-        disturbed = each.labels == np.arange(IMAGES)[:, None, None]
-        shares = (down @ disturbed @ across.T).reshape(IMAGES, -1).T - 1 / IMAGES
-        parts.append(shares / np.maximum(np.linalg.norm(shares, axis=1, keepdims=True), 0.3))
-    return np.hstack(parts) / math.sqrt(len(rounds))
-
-
-@cache
-def _overlaps(cells: int, others: int) -> Values:
-    """The share of each of so many equal cells of a line that lies in each of the others."""
-    edges = np.arange(others + 1) * cells / others - np.arange(cells)[:, None]
-    return np.diff(edges.clip(0, 1), axis=1)
-
-
-def _align(gains: Values, cost: float) -> tuple[int, NDArray[np.int64], float]:
-    """The order and the rising places with the highest total, less `cost` for each gap in them."""
-    orders, shifts, count = gains.shape
-    sums = np.pad(gains.cumsum(2), ((0, 0), (0, 0), (1, 0)))
-    # The best total of the first so many cells, if the next has so many extra tokens before it.
-    totals, starts = np.zeros_like(sums), np.zeros_like(sums)
-    earlier = np.full((orders, count + 1), -np.inf)
-    for shift in range(shifts):
-        starts[:, shift] = earlier - cost - sums[:, shift]
-        starts[:, shift, 0] = 0
-        totals[:, shift] = sums[:, shift] + np.maximum.accumulate(starts[:, shift], axis=1)
-        earlier = np.maximum(earlier, totals[:, shift])
-    order, shift = map(int, np.unravel_index(totals[..., -1].argmax(), (orders, shifts)))
-    places, end, total = np.arange(count), count, float(totals[order, shift, -1])
-    while end:
-        start = int(starts[order, shift, : end + 1].argmax())
-        places[start:end] += shift
-        end, shift = start, int(totals[order, :shift, start].argmax()) if start else 0
-    return order, places, total

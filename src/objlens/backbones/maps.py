@@ -31,8 +31,7 @@ FORMS = (
     "columns]."
 )
 FINAL_NORMS = ("norm", "layernorm", "post_layernorm", "fc_norm", "ln")
-# More slots than this may be a layer's tokens, and the masks another's.
-SURELY_SLOTS = 15
+MOST_SLOTS = 48  # unless they are named, or their masks sum to one
 
 
 @dataclass(frozen=True)
@@ -195,8 +194,8 @@ class TokenMaps:
         """Two layers' tokens may have the shapes of slots and masks. Slots have no fixed places."""
         if (pair := outputs.slots_and_masks(done.output)) is None:
             return False
-        if pair[2] or pair[0].shape[1] <= SURELY_SLOTS:
-            return True
+        if pair[2] or pair[0].shape[1] > MOST_SLOTS:
+            return pair[2]
 
         def vectors(each: _Pass) -> dict[int, Tensor]:
             return {0: min(each.output, key=lambda part: part.ndim)}

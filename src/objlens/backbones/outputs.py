@@ -13,12 +13,14 @@ NAMES = (
     *("x_norm_patchtokens", "last_hidden_state", "patch_tokens", "patches", "feature_map"),
     *("feature_maps", "features", "tokens"),
 )
+# No more tokens than this are likelier to be slots or registers than patches.
+FEW = 15
 
 
 def features(output: Any) -> Any:
     """One tensor if it is plain which, else the output as it is.
 
-    Of layers or of a pyramid that is the last. Vectors and a few tokens beside it are passed over.
+    Of layers or of a pyramid that is the last. Vectors, attention and a few tokens are passed over.
     """
     named = _named(output)
     for found in (features(named[key]) for key in NAMES if key in named):
@@ -26,13 +28,14 @@ def features(output: Any) -> Any:
             return found
     parts = [*named.values()] if named else output if isinstance(output, tuple | list) else []
     tensors = [each for each in map(features, parts) if isinstance(each, Tensor)]
-    large = [each for each in tensors if each.ndim > 2]
+    large = [each for each in tensors if each.ndim > 2 and not _is_attention(each)]
     if not large:
-        return tensors[0] if tensors else output
+        return next((each for each in tensors if each.ndim == 2), output)
     if {each.ndim for each in large} == {3}:
         most = max(each.shape[1] for each in large)
         same_width = len({each.shape[2] for each in large}) == 1
-        large = [each for each in large if not same_width or 2 * each.shape[1] > most]
+        fewest = most // 2 if same_width else min(most - 1, FEW)
+        large = [each for each in large if each.shape[1] > fewest]
     # A dictionary's order means nothing, unless its maps shrink or its keys are numbered.
     is_ordered = not named or all(str(key)[-1:].isdigit() for key in named)
     is_pyramid = all(a.shape[2] > b.shape[2] and a.ndim == 4 for a, b in pairwise(large))
@@ -51,8 +54,8 @@ def slots_and_masks(output: Any) -> tuple[Tensor, Tensor, bool] | None:
         return None
     vectors, masks = sorted(pair, key=lambda each: (each.ndim, _sums_to_one(each)))
     is_certain = is_named or _sums_to_one(masks)
-    is_pair = vectors.shape != masks.shape and vectors.shape[1] in masks.shape[1:]
-    return (vectors, masks, is_certain) if is_certain or is_pair else None
+    is_certain |= vectors.shape[1] <= FEW and vectors.shape != masks.shape
+    return (vectors, masks, is_certain) if is_named or vectors.shape[1] in masks.shape[1:] else None
 
 
 def as_masks(given: Tensor, slots: int, size: tuple[int, int]) -> Tensor | None:
@@ -87,6 +90,10 @@ def _named(output: Any) -> Mapping[Any, Any]:
     if isinstance(output, tuple):
         return getattr(output, "_asdict", dict)()
     return {} if isinstance(output, Tensor) else getattr(output, "__dict__", {})
+
+
+def _is_attention(values: Tensor) -> bool:
+    return values.shape[-1] == values.shape[-2] and _sums_to_one(values.transpose(1, -1))
 
 
 def _sums_to_one(values: Tensor) -> bool:

@@ -11,8 +11,10 @@ from objlens.engine.job.__main__ import make
 from objlens.engine.job.publish import draw, publish
 from objlens.engine.targets import Plan
 from objlens.engine.terminal.summary import findings, report_lines
+from objlens.report.terminal import wrapped
 from objlens.store import locks
 from objlens.tasks.scorecard import saved
+from objlens.tasks.shared.weights import assumptions
 
 # What is made before the comparison is saved, since it is quick and shows any fault in the data.
 READ_FIRST = ("images", "own_questions", "own_features")
@@ -39,6 +41,9 @@ def run(plan: Plan, name: str, content: bytes) -> None:
     here.measure(plan, target := page(name))
     draw([plan.target(target).arguments["verdicts"]])
     print(*findings(plan.target(target)), sep="\n", flush=True)
+    study = plan.settings.study(name)
+    for sentence in assumptions(study, study.scorecard.models if study.scorecard else ()):
+        print(wrapped(sentence))
     with locks.in_turn("comparisons"):
         if saved_comparisons().get(name) != content:
             print(

@@ -29,6 +29,11 @@ NORMALISES = re.compile(r"(?i).*(normali[sz]e|_std|std_).*|std|255(\.0)?|0\.(5|4
 HAS_IMAGENET = re.compile(r"timm:(resne[tx]+\d|convnext|swin|deit|.*dino|.*\.mae)")
 
 
+def of_hub(entry: Backbone) -> dict[str, str]:
+    """The queries of a detector passed for a square of patches."""
+    return dict(LAYOUT) if re.search(r"(?i)detr|yolos|perceiver", entry.builder) else {}
+
+
 def of_factory(entry: Backbone) -> dict[str, str]:
     words, libraries = factory_words(entry.builder)
 

@@ -80,7 +80,7 @@ def _weights(name: str, entry: Backbone, workdir: Path, section: str = "backbone
         weights = "random" if entry.architecture else entry.weights
         wanted = Backbone(source=entry.builder, revision=entry.revision, weights=weights)
         known["revision"], loaded, fetched = pins.revisions("weights", wanted)
-        entry = replace(entry, revision=loaded)
+        corrected, entry = misread_models.of_hub(entry), replace(entry, revision=loaded)
     elif entry.builder.startswith(FACTORY):
         known[key], corrected = _factory(entry.builder), misread_models.of_factory(entry)
     else:
