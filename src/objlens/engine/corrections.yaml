@@ -19,7 +19,7 @@ scores.corloc:
   - The quick score `corloc` boxed a k-means cluster. It is now TokenCut's box.
 # These three reach only the backbones that tasks/shared/misread_models.py picks out.
 backbones.layout:
-  - A factory's patches were taken to come last and row by row, which was not checked.
+  - Patches were taken to come last and row by row, which was not checked.
 backbones.normalisation:
   - A factory that wraps its model, or normalises its own input, may have had the wrong pixels.
 backbones.statement:
