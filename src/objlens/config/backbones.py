@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Literal
 
 from objlens.config.base import Section, setting
@@ -16,7 +16,6 @@ IMAGENET = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 STATE_IT = "give --mean and --std (in Python or params.yaml, mean and std)"
 
 
-@dataclass(frozen=True, kw_only=True)
 class Backbone(Section):
     """A pretrained model.
 

@@ -5,18 +5,22 @@ Settings are standard dataclasses, so that the numerical code can take them with
 this package holds declarations and checks, and never computes anything that reaches a result.
 """
 
-from dataclasses import MISSING, field
-from typing import Any, Literal
+from dataclasses import MISSING, dataclass, field
+from typing import Any, Literal, dataclass_transform
 
 Precision = Literal["float32", "bfloat16"]
 
 
+@dataclass_transform(kw_only_default=True, frozen_default=True)
 class Section:
-    """A mapping in `params.yaml`. Subclass as `@dataclass(frozen=True, kw_only=True)`.
+    """A mapping in `params.yaml`. Every subclass is a frozen dataclass that takes only keywords.
 
     A check across fields raises `ValueError` in `__post_init__`. A field named `backbone(s)`,
     `dataset(s)`, `method(s)`, `model(s)`, `text_model` or `of` must name catalogue entries.
     """
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, kw_only=True)(cls)
 
 
 def setting(default: Any = MISSING, *, hashed: bool = True, **limits: float) -> Any:

@@ -3,7 +3,6 @@
 `path` names the user's own copy, which is only read. Null downloads the official one.
 """
 
-from dataclasses import dataclass
 from typing import Literal
 
 from objlens.config.base import Section, added, setting
@@ -14,7 +13,6 @@ from objlens.config.scenes import SceneDataset
 COCO20K = "coco20k"
 
 
-@dataclass(frozen=True, kw_only=True)
 class Voc(Section):
     """PASCAL VOC.
 
@@ -33,7 +31,6 @@ class Voc(Section):
         return "voc07" if (self.year, self.split) == (2007, "trainval") else None
 
 
-@dataclass(frozen=True, kw_only=True)
 class Coco(Section):
     """COCO's instances, or any data in its layout.
 
@@ -53,7 +50,6 @@ class Coco(Section):
     skip_unreadable: bool = added(before=False)
 
 
-@dataclass(frozen=True, kw_only=True)
 class VqaV2(Section):
     """VQA-v2, less every question whose answer is not yes, no or a number up to 14.
 
@@ -68,7 +64,6 @@ class VqaV2(Section):
     skip_unreadable: bool = added(before=False)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Subset(Section):
     """The first `train` training images of the entry `of`, with its other splits whole.
 

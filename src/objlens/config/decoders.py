@@ -3,7 +3,7 @@
 Below, l is the logits for the photograph and l′ those for the decoder's second image.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from objlens.config.backbones import FACTORY, Backbone
@@ -14,19 +14,16 @@ MOST_NEW_TOKENS, MOST_VIEWS = 4096, 10
 Divergence = Literal["jensen-shannon", "reversed"]
 
 
-@dataclass(frozen=True, kw_only=True)
 class Sampling(Section):
     """A `temperature` of 0 takes the best token; any other samples from the whole vocabulary."""
 
     temperature: float = setting(0.0, ge=0, le=100)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Regular(Sampling):
     kind: Literal["regular"] = "regular"
 
 
-@dataclass(frozen=True, kw_only=True)
 class Guided(Sampling):
     """Object-DINO's guidance: alpha · l + (1 − alpha) · l′, so 1 is regular decoding.
 
@@ -43,7 +40,6 @@ class Guided(Sampling):
     control: Literal["true-masks", "shuffled"] | None = added(before=None)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Vcd(Sampling):
     """Visual contrastive decoding: (1 + alpha) · l − alpha · l′, against a noised image.
 
@@ -58,7 +54,6 @@ class Vcd(Sampling):
     noise_step: int = setting(500, ge=0, lt=1000)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Opera(Section):
     """OPERA: beam search that avoids leaning on one earlier token. It does not sample.
 
@@ -77,7 +72,6 @@ class Opera(Section):
     rollback_after: int = setting(15, ge=1)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Degf(Sampling):
     """DeGF: the second image is drawn from the model's first answer.
 
@@ -104,7 +98,6 @@ class Degf(Sampling):
             raise ValueError("the generator needs pretrained weights")
 
 
-@dataclass(frozen=True, kw_only=True)
 class Dola(Sampling):
     """DoLa: log p − log q, where q is the prediction of the even layer least like the last.
 
@@ -125,7 +118,6 @@ class Dola(Sampling):
     repetition_penalty: float = setting(1.2, ge=1)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Detecting(Section):
     """A decoder that consults other models, each as `hf:REPO` or a folder.
 
@@ -155,7 +147,6 @@ class Detecting(Section):
                 raise ValueError(f"{key} takes only a source (hf:REPO or a folder) and a revision")
 
 
-@dataclass(frozen=True, kw_only=True)
 class Halc(Detecting):
     """HALC, as its paper has it. It does not sample.
 
@@ -198,7 +189,6 @@ class Halc(Detecting):
             raise ValueError("draft: HALC does not sample. Remove the temperature")
 
 
-@dataclass(frozen=True, kw_only=True)
 class Woodpecker(Detecting, Sampling):
     """Woodpecker, as its paper has it, but with a local language model in place of GPT-3.5.
 

@@ -1,12 +1,11 @@
 """A study's `discovery:` section."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from objlens.config.base import Section, setting
 from objlens.config.methods import Weights
 
 
-@dataclass(frozen=True, kw_only=True)
 class Analysis(Section):
     """Where one of the Object-DINO paper's analyses runs, with the `object-dino` method's settings.
 
@@ -19,7 +18,6 @@ class Analysis(Section):
     images: int | None = setting(None, ge=1)
 
 
-@dataclass(frozen=True, kw_only=True)
 class WeightSweep(Analysis):
     values: tuple[Weights, ...] = setting(
         (
@@ -32,7 +30,6 @@ class WeightSweep(Analysis):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class ClusterSweep(Analysis):
     values: tuple[int, ...] = setting((3, 4, 5, 6, 7, 8, 9, 10), min_length=1)
 
@@ -41,7 +38,6 @@ class ClusterSweep(Analysis):
             raise ValueError("values: the Davies-Bouldin score needs 2 clusters or more")
 
 
-@dataclass(frozen=True, kw_only=True)
 class TemperatureSweep(Analysis):
     values: tuple[float, ...] = setting((0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0), min_length=1)
 
@@ -50,7 +46,6 @@ class TemperatureSweep(Analysis):
             raise ValueError("values: a temperature must lie between 0.01 and 1000")
 
 
-@dataclass(frozen=True, kw_only=True)
 class DiscoveryGrid(Section):
     """Every method, on every backbone, on every data set; and the analyses of heads.
 

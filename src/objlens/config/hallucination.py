@@ -1,6 +1,5 @@
 """A study's `hallucination:` section."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from objlens.config.base import Section, added, setting
@@ -15,7 +14,6 @@ ALL = "all"
 REFERENCE = "reference/"
 
 
-@dataclass(frozen=True, kw_only=True)
 class Chair(Section):
     """Captions of COCO images, scored by CHAIR.
 
@@ -37,7 +35,6 @@ class Chair(Section):
     fix: tuple[ChairFix, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
 class PopeBuild(Section):
     """Questions by POPE's rule: `per_image` whose answer is yes, and as many whose answer is no."""
 
@@ -45,7 +42,6 @@ class PopeBuild(Section):
     per_image: int = setting(POPE_PER_IMAGE, ge=1)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Pope(Section):
     """POPE's yes-or-no questions.
 
@@ -79,7 +75,6 @@ class Pope(Section):
             raise ValueError("alphas: a weight must lie between 0 and 1")
 
 
-@dataclass(frozen=True, kw_only=True)
 class Mme(Section):
     """MME's hallucination subset.
 
@@ -91,7 +86,6 @@ class Mme(Section):
     max_new_tokens: int = setting(64, ge=1)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Efficiency(Section):
     """Table 6: each decoder is timed on the first `images` of CHAIR's, one at a time.
 
@@ -104,7 +98,6 @@ class Efficiency(Section):
     decoders: tuple[str, ...] = added(before=())
 
 
-@dataclass(frozen=True, kw_only=True)
 class AlphaSweep(Section):
     """Figure 9: CHAIR of a guided decoder at each weight of the original image."""
 
@@ -117,7 +110,6 @@ class AlphaSweep(Section):
             raise ValueError("values: a weight must lie between 0 and 1")
 
 
-@dataclass(frozen=True, kw_only=True)
 class HallucinationGrid(Section):
     """Every decoder, on every language model, on each benchmark that is given.
 

@@ -1,7 +1,6 @@
 """Settings of photographs with true masks."""
 
 import re
-from dataclasses import dataclass
 from typing import Literal
 
 from objlens.config.base import Section, added, setting, unless_stated
@@ -14,7 +13,6 @@ HUMMINGBIRD_SHARES, HUMMINGBIRD_SEEDS = (8, 64, 128), (42, 400, 783, 1293, 4019)
 HUMMINGBIRD = re.compile(r"train(?:aug|ing)_(8|64|128)_[0-9]+")
 
 
-@dataclass(frozen=True, kw_only=True)
 class VocSegmentation(Section):
     """The images of PASCAL VOC that have masks.
 
@@ -43,7 +41,6 @@ class VocSegmentation(Section):
         return _benchmark("voc", self.train or "", "trainaug") if self.split == "val" else None
 
 
-@dataclass(frozen=True, kw_only=True)
 class Ade20k(Section):
     """ADE20K's 150 classes, scored on its validation images.
 
@@ -65,7 +62,6 @@ class Ade20k(Section):
         return _benchmark("ade20k", self.train, "training")
 
 
-@dataclass(frozen=True, kw_only=True)
 class Davis(Section):
     """Videos with masks: DAVIS 2017, DAVIS 2016, or any in their layout.
 
@@ -82,7 +78,6 @@ class Davis(Section):
         return "davis2017" if self.split == "val" else None
 
 
-@dataclass(frozen=True, kw_only=True)
 class OwnMasks(OwnData):
     """Photographs with masks: `path` is a folder with a label PNG for each, by its stem.
 

@@ -5,7 +5,7 @@ depends on. Its other settings can change without running the backbone again.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, field, fields, replace
 from typing import Literal, Self
 
 from objlens.config.base import Section, setting
@@ -18,7 +18,6 @@ LARGEST_SIZE = 1024
 MOST_SEGMENTS = 64
 
 
-@dataclass(frozen=True, kw_only=True)
 class EvidenceSettings(Section):
     """What one pass of a backbone extracts. `kind` names its module in `objlens.discovery`.
 
@@ -33,7 +32,6 @@ class EvidenceSettings(Section):
     fit: Fit
 
 
-@dataclass(frozen=True, kw_only=True)
 class Tuning(Section):
     """Settings that belong to one backbone, and replace the method's own there."""
 
@@ -46,7 +44,6 @@ class Tuning(Section):
     mass: float | None = setting(None, gt=0, lt=1)
 
 
-@dataclass(frozen=True, kw_only=True)
 class BackboneMethod(Section, ABC):
     """A method that reads a frozen ViT.
 
@@ -80,7 +77,6 @@ class BackboneMethod(Section, ABC):
     def evidence(self) -> EvidenceSettings: ...
 
 
-@dataclass(frozen=True, kw_only=True)
 class Weights(Section):
     """The shares of the query, key and value maps in a head's ensemble. Only ratios count."""
 
@@ -93,7 +89,6 @@ class Weights(Section):
             raise ValueError("one of q, k and v must be above 0")
 
 
-@dataclass(frozen=True, kw_only=True)
 class HeadChoice(Section):
     """How Object-DINO chooses heads and joins their maps.
 
@@ -116,19 +111,16 @@ class HeadChoice(Section):
     graph: Literal["affinity", "cosine-rows"] = "affinity"
 
 
-@dataclass(frozen=True, kw_only=True)
 class HeadEvidence(EvidenceSettings):
     kind: str = "heads"
     choice: HeadChoice
 
 
-@dataclass(frozen=True, kw_only=True)
 class SweepEvidence(EvidenceSettings):
     kind: str = "head-sweep"
     choices: tuple[HeadChoice, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
 class ObjectDino(BackboneMethod, HeadChoice):
     """Object-DINO.
 
@@ -147,13 +139,11 @@ class ObjectDino(BackboneMethod, HeadChoice):
         return HeadEvidence(size=self.size, fit=self.fit, choice=choice)
 
 
-@dataclass(frozen=True, kw_only=True)
 class FeatureEvidence(EvidenceSettings):
     kind: str = "patch-features"
     features: Features
 
 
-@dataclass(frozen=True, kw_only=True)
 class FeatureMethod(BackboneMethod):
     """A method that compares patches by the last layer's `features`.
 
@@ -169,7 +159,6 @@ class FeatureMethod(BackboneMethod):
         return FeatureEvidence(size=self.size, fit=self.fit, features=self.features)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Lost(FeatureMethod):
     """LOST.
 
@@ -183,7 +172,6 @@ class Lost(FeatureMethod):
     candidates: int = setting(100, ge=1)
 
 
-@dataclass(frozen=True, kw_only=True)
 class TokenCut(FeatureMethod):
     """TokenCut. Patches are linked above the cosine `threshold`."""
 
@@ -191,7 +179,6 @@ class TokenCut(FeatureMethod):
     threshold: float = setting(0.2, ge=-1, le=1)
 
 
-@dataclass(frozen=True, kw_only=True)
 class MaskCut(FeatureMethod):
     """MaskCut: TokenCut, repeated for at most `objects` objects."""
 
@@ -200,7 +187,6 @@ class MaskCut(FeatureMethod):
     objects: int = setting(3, ge=1, le=20)
 
 
-@dataclass(frozen=True, kw_only=True)
 class DinoSeg(BackboneMethod):
     """DINO-seg: the patches that hold `mass` of one last-layer `head`'s CLS attention."""
 
@@ -213,14 +199,12 @@ class DinoSeg(BackboneMethod):
         return EvidenceSettings(kind="cls-attention", size=self.size, fit=self.fit)
 
 
-@dataclass(frozen=True, kw_only=True)
 class RegionEvidence(EvidenceSettings):
     kind: str = "objlens"
     border: float
     objects: int
 
 
-@dataclass(frozen=True, kw_only=True)
 class Objlens(BackboneMethod):
     """The project's own method: regions that keep their attention to themselves.
 
@@ -243,7 +227,6 @@ class Objlens(BackboneMethod):
         )
 
 
-@dataclass(frozen=True, kw_only=True)
 class ObjectEvidence(EvidenceSettings):
     kind: str = "objlens-2"
     border: float
@@ -253,7 +236,6 @@ class ObjectEvidence(EvidenceSettings):
     objects: int
 
 
-@dataclass(frozen=True, kw_only=True)
 class Objlens2(BackboneMethod):
     """The `objlens` method with more cues, a score for each object, and masks in pixels.
 
@@ -283,7 +265,6 @@ class Objlens2(BackboneMethod):
         return ObjectEvidence(**{name: getattr(self, name) for name in names})
 
 
-@dataclass(frozen=True, kw_only=True)
 class SegmentEvidence(EvidenceSettings):
     """`objlens segment`. With no number of `segments`, each image has its own."""
 
@@ -293,7 +274,6 @@ class SegmentEvidence(EvidenceSettings):
     segments: int | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
 class FixedBox(Section):
     """The same centred box for every image, spanning `share` of each side."""
 

@@ -4,7 +4,7 @@ A null stands for the paper's value on the data set at hand, which `on` fills in
 are trained on each data set are in `objlens.config.trained`.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal, Self
 
 from objlens.config.base import added, setting
@@ -22,14 +22,12 @@ from objlens.config.nature import (
 from objlens.config.trained import SMALL_IMAGE, Domain, TrainedModel
 
 
-@dataclass(frozen=True, kw_only=True)
 class ModelSettings(Declared):
     def on(self, domain: Domain) -> Self:
         """These settings with no null left."""
         return self
 
 
-@dataclass(frozen=True, kw_only=True)
 class VitModel(ModelSettings):
     """The last tokens of a frozen vision transformer.
 
@@ -46,7 +44,6 @@ class VitModel(ModelSettings):
     class_token: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
 class Resnet(ModelSettings):
     """The last feature map of a frozen convolutional network from timm.
 
@@ -66,7 +63,6 @@ class Resnet(ModelSettings):
         return replace(self, crop=None)
 
 
-@dataclass(frozen=True, kw_only=True)
 class EncoderModel(ModelSettings):
     """The last tokens or feature map of any frozen backbone."""
 
@@ -76,7 +72,6 @@ class EncoderModel(ModelSettings):
     image_size: int = setting(224, gt=0, le=2048)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Features(ModelSettings):
     """Features that lie in the HDF5 file at `path`, with the names of their images."""
 
@@ -85,7 +80,6 @@ class Features(ModelSettings):
     path: str = setting(hashed=False, min_length=1)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Ldm(ModelSettings):
     """The encoder of a latent diffusion autoencoder that shrinks images 16 times.
 
@@ -109,7 +103,6 @@ class Ldm(ModelSettings):
         return replace(self, image_size=size)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Cnn(ModelSettings):
     """A small network that is trained with the VQA head.
 
@@ -126,7 +119,6 @@ class Cnn(ModelSettings):
         return replace(self, image_size=self.image_size or usual)
 
 
-@dataclass(frozen=True, kw_only=True)
 class MultiCnn(Cnn):
     """One such network for each slot."""
 
@@ -138,7 +130,6 @@ class MultiCnn(Cnn):
         return replace(super().on(domain), slots=self.slots or domain.slots)
 
 
-@dataclass(frozen=True, kw_only=True)
 class ObjectDinoSlots(ModelSettings, HeadChoice):
     """A ViT's tokens, pooled over the regions that Object-DINO's heads find.
 
@@ -159,7 +150,6 @@ class ObjectDinoSlots(ModelSettings, HeadChoice):
         return replace(self, slots=self.slots or domain.slots)
 
 
-@dataclass(frozen=True, kw_only=True)
 class SegmentSlots(ModelSettings):
     """A ViT's tokens, pooled over the segments that `objlens segment` cuts with it."""
 
@@ -173,7 +163,6 @@ class SegmentSlots(ModelSettings):
         return replace(self, slots=self.slots or domain.slots)
 
 
-@dataclass(frozen=True, kw_only=True)
 class GroundTruth(ModelSettings):
     """A token for each object, holding its true properties."""
 

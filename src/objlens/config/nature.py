@@ -1,6 +1,6 @@
 """What sort of thing a model is. Tables and figures read this, and no fingerprint does."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import NamedTuple
 
 from objlens.config.base import Section
 
@@ -23,10 +23,10 @@ class Nature(NamedTuple):
 class Declared(Section):
     """The settings of a model. Each class with a `kind` of its own must set `nature`."""
 
-    nature: ClassVar[Nature]
+    nature = Nature(None, None)  # with an annotation, it would enter fingerprints
 
-    def __init_subclass__(cls, **keywords: Any) -> None:
-        super().__init_subclass__(**keywords)
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         kinds = getattr(cls.__annotations__.get("kind"), "__args__", ())
         for kind in kinds:
             if "nature" not in vars(cls):

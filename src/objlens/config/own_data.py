@@ -1,12 +1,10 @@
 """Settings of a user's own data sets. `objlens.datasets.<kind>` reads each."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from objlens.config.base import Section, added, setting, unless_stated
 
 
-@dataclass(frozen=True, kw_only=True)
 class OwnData(Section):
     """Labels at `path`, about images that lie at any depth below the folder `images`.
 
@@ -21,7 +19,6 @@ class OwnData(Section):
     skip_unreadable: bool = added(before=False)
 
 
-@dataclass(frozen=True, kw_only=True)
 class OwnBoxes(OwnData):
     """Photographs with boxes: `path` is a COCO file, or a folder of VOC, YOLO or LabelMe files.
 
@@ -34,7 +31,6 @@ class OwnBoxes(OwnData):
     upright: bool | None = unless_stated(True)
 
 
-@dataclass(frozen=True, kw_only=True)
 class OwnQuestions(OwnData):
     """Photographs with a CSV or JSON Lines file of image, question and answer.
 
@@ -46,7 +42,6 @@ class OwnQuestions(OwnData):
     seed: int = setting(0, ge=0)
 
 
-@dataclass(frozen=True, kw_only=True)
 class OwnScenes(OwnData):
     """Images with a file of scenes in CLEVR's format.
 

@@ -1,6 +1,5 @@
 """Settings of the question engine."""
 
-from dataclasses import dataclass
 from typing import Literal, get_args
 
 from objlens.config.base import Section, added, setting
@@ -20,7 +19,6 @@ Balance = Literal["templates", "words"]
 OWN, CLEVR = "objlens", "clevr"
 
 
-@dataclass(frozen=True, kw_only=True)
 class QuestionSettings(Section):
     """A study's `questions:` section.
 

@@ -4,7 +4,6 @@ Every kind has `train`, `val` and `test` (numbers of images), `image_size` and `
 as settings or as constants. A `path` of null means the official download.
 """
 
-from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from objlens.config.base import Section, added, setting
@@ -13,14 +12,12 @@ MOST_IMAGES = 10_000_000  # in a split
 MOST_CROWDING = 6
 
 
-@dataclass(frozen=True, kw_only=True)
 class Splits(Section):
     train: int = setting(ge=1, le=MOST_IMAGES)
     val: int = setting(1500, ge=1, le=MOST_IMAGES)
     test: int = setting(1500, ge=1, le=MOST_IMAGES)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Sprites(Splits):
     """Generated scenes in the manner of Multi-dSprites.
 
@@ -51,7 +48,6 @@ class Sprites(Splits):
             )
 
 
-@dataclass(frozen=True, kw_only=True)
 class Renders(Splits):
     """3D scenes, cropped to a square and resized.
 
@@ -64,7 +60,6 @@ class Renders(Splits):
     drop_hidden: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
 class ClevrWithMasks(Renders):
     """DeepMind's CLEVR TFRecords: the paper's CLEVR6."""
 
@@ -73,7 +68,6 @@ class ClevrWithMasks(Renders):
     max_objects: int = setting(6, ge=3, le=10)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Clevr(Renders):
     """The official CLEVR v1.0 folder. It has no masks, and too few scenes for the paper's split."""
 
@@ -82,7 +76,6 @@ class Clevr(Renders):
     max_objects: int = setting(6, ge=3, le=10)
 
 
-@dataclass(frozen=True, kw_only=True)
 class ClevrTex(Renders):
     """The official `clevrtex_full` folder."""
 
@@ -91,7 +84,6 @@ class ClevrTex(Renders):
     max_objects: ClassVar[int] = 10
 
 
-@dataclass(frozen=True, kw_only=True)
 class MultiDSprites(Splits):
     """DeepMind's Multi-dSprites TFRecords, coloured on grey.
 
@@ -107,7 +99,6 @@ class MultiDSprites(Splits):
     max_objects: ClassVar[int] = 5
 
 
-@dataclass(frozen=True, kw_only=True)
 class OcLibrary(Splits):
     """One of the object-centric-library's HDF5 files, with the default filters of its original.
 

@@ -1,6 +1,6 @@
 """A study's `scorecard:` section: the scores that need no training."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from objlens.config.base import setting
@@ -10,7 +10,6 @@ from objlens.config.vqa import check_lists
 LARGEST_SIZE, MOST_CHECKPOINTS = 2048, 200
 
 
-@dataclass(frozen=True, kw_only=True)
 class Scorecard(Quick):
     """Every model on every data set, beside the baselines.
 

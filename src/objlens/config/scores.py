@@ -1,6 +1,5 @@
 """Settings of the quick scores, which need no training: see docs/scores.md."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from objlens.config.base import Section, added, setting
@@ -23,7 +22,6 @@ REFERENCE_IMAGES = 32
 MEMORY, LARGEST_MEMORY = 10_240_000, 50_000_000  # tokens
 
 
-@dataclass(frozen=True, kw_only=True)
 class Quick(Section):
     """How every model is scored.
 

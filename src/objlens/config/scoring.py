@@ -1,12 +1,11 @@
 """A study's `segmentation:` and `probes:` sections: scores of representations without VQA."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from objlens.config.base import Section, setting
 from objlens.config.vqa import check_lists
 
 
-@dataclass(frozen=True, kw_only=True)
 class Selection(Section):
     """What is scored. A null follows the `vqa:` section, so that both use the same runs.
 
@@ -26,7 +25,6 @@ class Selection(Section):
         check_lists(self, "datasets", "models", "seeds")
 
 
-@dataclass(frozen=True, kw_only=True)
 class Segmentation(Selection):
     """Masks and reconstructions of test images.
 
@@ -41,7 +39,6 @@ class Segmentation(Selection):
     tiles: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
 class ProbeTraining(Section):
     """How one probe is trained and tested. Defaults are those of Appendix B.4.
 
@@ -56,7 +53,6 @@ class ProbeTraining(Section):
     learning_rate: float = setting(1e-3, gt=0)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Probes(Selection, ProbeTraining):
     """Predicting each object's properties from the tokens.
 

@@ -1,6 +1,6 @@
 """A study: everything that `params.yaml` says, with one study's changes applied."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from objlens.config.backbones import Backbone
 from objlens.config.base import Precision, Section, setting
@@ -18,7 +18,6 @@ from objlens.config.vqa import VqaGrid
 PAPER = "paper"
 
 
-@dataclass(frozen=True, kw_only=True)
 class Catalogue(Section):
     """The named things that studies choose from, and may each alter."""
 
@@ -31,7 +30,6 @@ class Catalogue(Section):
     decoders: dict[str, Decoder] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Study(Catalogue):
     name: str = setting()
     # The model that the findings answer for, against each of the others. `objlens compare` sets it.

@@ -4,7 +4,7 @@ Defaults are the paper's. A null stands for the paper's value on the data set at
 fills in. Steps are given the filled settings, so that every value enters their fingerprints.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, ClassVar, Literal, Self
 
 from objlens.config.base import Section, added, setting
@@ -17,7 +17,6 @@ SMALL_IMAGE = 64
 Initialisation = Literal["paper", "local"]
 
 
-@dataclass(frozen=True, kw_only=True)
 class Domain(Section):
     """What a model needs to know of a data set.
 
@@ -34,7 +33,6 @@ class Domain(Section):
 PHOTOGRAPHS = Domain(slots=7, image_size=224, photographs=True)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Trained(Declared):
     """What all trained models share.
 
@@ -77,7 +75,6 @@ class Trained(Declared):
         pass
 
 
-@dataclass(frozen=True, kw_only=True)
 class Convolutional(Trained):
     """A model of pixels.
 
@@ -100,7 +97,6 @@ def _multiple(size: int, factor: int) -> None:
         raise ValueError(f"image_size ({size}) must be a multiple of {factor}")
 
 
-@dataclass(frozen=True, kw_only=True)
 class Sa(Convolutional):
     """Slot Attention.
 
@@ -129,7 +125,6 @@ class Sa(Convolutional):
         _halvings(size, "decoder_grid", self.decoder_grid, 6)
 
 
-@dataclass(frozen=True, kw_only=True)
 class ResnetSa(Convolutional):
     """Slot Attention on a ResNet34, with learned initial slots.
 
@@ -155,7 +150,6 @@ class ResnetSa(Convolutional):
         _halvings(size, "grid", self.grid, 5)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Mixture(Convolutional):
     """A model whose image is a mixture of parts.
 
@@ -168,7 +162,6 @@ class Mixture(Convolutional):
     mixture: Literal["channels", "pixels"] = added(before="channels")
 
 
-@dataclass(frozen=True, kw_only=True)
 class Monet(Mixture):
     """MONet."""
 
@@ -186,7 +179,6 @@ class Monet(Mixture):
         _multiple(size, 16 if size <= SMALL_IMAGE else 32)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Space(Mixture):
     """SPACE. It has a token for each cell, whatever the data set.
 
@@ -219,7 +211,6 @@ class Space(Mixture):
         _halvings(size, "grid", self.grid, 5)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Steve(Convolutional):
     """STEVE on single frames. The keys are those of Table 4.
 
@@ -254,7 +245,6 @@ class Steve(Convolutional):
         _multiple(size, 8 if photographs else 4)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Dinosaur(Trained):
     """DINOSAUR on the stored patch tokens of a frozen ViT. The keys are those of Table 5.
 
@@ -283,7 +273,6 @@ class Dinosaur(Trained):
         return {"decoder_size": 2048 if photographs else 512}
 
 
-@dataclass(frozen=True, kw_only=True)
 class Vae(Convolutional):
     """A VAE with a broadcast decoder, whose latent vector is cut into `slots` tokens."""
 

@@ -1,6 +1,6 @@
 """A study's `vqa:` section."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from itertools import product
 from typing import Literal, get_args
 
@@ -12,7 +12,6 @@ BASELINES = get_args(Baseline)
 COUNTED_BASELINES = {"majority": "majority", "family-majority": "family_majority"}
 
 
-@dataclass(frozen=True, kw_only=True)
 class Training(Section):
     """How one head is trained. The defaults are the paper's: Adam at a constant rate.
 
@@ -40,7 +39,6 @@ class Training(Section):
     cooldown: float = added(before=0.0, ge=0, le=1)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Where(Section):
     """The runs that match every key given."""
 
@@ -53,7 +51,6 @@ class Where(Section):
         return all(wanted in (None, value) for wanted, value in pairs)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Override(Section):
     """Other training settings for some runs."""
 
@@ -63,7 +60,6 @@ class Override(Section):
     learning_rate: float | None = setting(None, gt=0)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Runs(Section):
     """A block of the grid. A key that is left out stands for all. A baseline counts as a model."""
 
@@ -81,7 +77,6 @@ class Runs(Section):
         return all(listed is None or value in listed for listed, value in pairs)
 
 
-@dataclass(frozen=True, kw_only=True)
 class ExcludedSeed(Section):
     """A seed whose training failed. It is left out on `dataset` and on the subsets of that."""
 
@@ -91,7 +86,6 @@ class ExcludedSeed(Section):
     reason: str = setting(min_length=1)
 
 
-@dataclass(frozen=True, kw_only=True)
 class LongRun(Section):
     """Figure 8's one head that trains for `times` the usual number of steps."""
 
@@ -111,7 +105,6 @@ def check_lists(section: Section, *names: str) -> None:
             raise ValueError(f"{name} lists an entry twice, which would count its runs twice")
 
 
-@dataclass(frozen=True, kw_only=True)
 class VqaGrid(Training):
     """One run for each data set, model or baseline, depth and seed.
 
