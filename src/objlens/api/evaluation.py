@@ -137,6 +137,7 @@ def measured(
             f"It allows {', '.join(annotated.scores)}."
         )
     model = _model(module, image_size, _layers(layers), mean, std)
+    model = replace(model, stretches=False) if image_size else model
     found = score(model, annotated, settings, batch_size=batch_size)
     if not found.tallies:
         raise InputError(

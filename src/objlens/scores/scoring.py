@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,7 +19,7 @@ from objlens.datasets.masks.annotated import Annotated, Example
 from objlens.metrics.paired import Tally
 from objlens.scores import binding, corloc, knn, linear, masks
 from objlens.scores.batch import Batch, batches
-from objlens.scores.models import Model, baseline, checked
+from objlens.scores.models import Model, baseline, checked, whole_patches
 from objlens.scores.scorer import Look, Scorer, Setup
 from objlens.scores.tracking import follow
 from objlens.store.scores import Taken
@@ -180,7 +180,10 @@ class Pass:
 
     @cached_property
     def model(self) -> Model:
-        return self.scoring.model
+        model, size = self.scoring.model, self.look.size
+        if size is None or not model.stretches:
+            return model
+        return replace(model, size=whole_patches(size, model.patch))
 
     @property
     def names(self) -> list[str]:

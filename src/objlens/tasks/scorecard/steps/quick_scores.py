@@ -61,7 +61,7 @@ def run(
             scored = {"": _representation(source.sample(settings.images), images, root, **model)}
         else:
             backbone = _backbone(**model)
-            scored = {"": backbone}
+            scored = {"": replace(backbone, stretches=False) if chosen else backbone}
         shelves = Shelves(work, checkpoint, purpose=" ".join(left))
         precision = precision if model else "float32"
         settings = replace(settings, scores=left)
