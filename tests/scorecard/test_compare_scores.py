@@ -292,7 +292,7 @@ def test_what_cannot_be_scored_is_refused_and_changes_nothing():
         (["sharp", "--scores=vqa", "--layers=all"], "Add one of binding"),
         (["sharp", "--sizes=big"], "no list of numbers"),
         (["sharp", "--sizes=9000", *SMALL], "between 8 and 2048"),
-        (["sharp", "--scores=classes"], "needs photographs"),
+        (["sharp", "--scores=knn"], "needs photographs"),
         (["sharp", "--scores=vqa", *SMALL], "coco has no labels for vqa"),
         (["slots", "--scores=vqa"], "Add --scores binding"),
         (["A=sharp", "A=blind"], "Two are named 'A'"),

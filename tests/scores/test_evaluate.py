@@ -18,7 +18,8 @@ from objlens.config.scores import BASELINES, METRICS
 from objlens.engine.job.__main__ import make
 from objlens.engine.targets import Plan
 
-EVERY = [metric for metrics in METRICS.values() for metric in metrics]
+USUAL = ("binding", "masks", "corloc", "knn")
+EVERY = [metric for score in USUAL for metric in METRICS[score]]
 SMALL = {"image_size": 64, "grid": 16}
 RAW = {"mean": (0, 0, 0), "std": (1, 1, 1)}
 
@@ -109,7 +110,7 @@ def test_a_slot_model_is_scored_on_its_own_masks(data, form):
     """Its slots are the classes, so two objects of one class share a slot."""
     scores = objlens.evaluate(Colours(form), data, **SMALL | RAW | {"grid": 32})
     assert scores["mbo_c"] > 93 > scores["mbo_i"] > scores["miou"]
-    assert scores["class_miou"] > 85 and scores["binding"] > 90 > scores["binding_in_class"]
+    assert scores["knn_miou"] > 85 and scores["binding"] > 90 > scores["binding_in_class"]
 
 
 def test_colour_finds_coloured_rectangles_and_the_blind_baselines_do_not(data):
@@ -118,7 +119,7 @@ def test_colour_finds_coloured_rectangles_and_the_blind_baselines_do_not(data):
     )
     assert position["binding"] == position["binding_in_class"] == 50
     assert list(tiles) == [*METRICS["masks"], "corloc"]
-    for metric in ("binding", "mbo_c", "corloc", "class_miou"):
+    for metric in ("binding", "mbo_c", "corloc", "knn_miou"):
         assert colour[metric] > position[metric] + 20, metric
 
 
@@ -153,7 +154,7 @@ def test_compare_gives_a_saved_model_the_scores_of_the_live_one(data, tmp_path, 
     timm.models.save_for_hf(module, "saved", safe_serialization=True)
     (tmp_path / "params.yaml").write_text("studies:\n  other: {}\n")
     (tmp_path / "Snakefile").touch()
-    flags = ["--data", str(data), "--scores", ",".join(METRICS), "--no-run"]
+    flags = ["--data", str(data), "--scores", ",".join(USUAL), "--no-run"]
     CliRunner().invoke(app, ["compare", "saved", *flags], catch_exceptions=False)
     for job in Plan().to_make(["results/compare/measurements.csv"]):
         is_model = "backbone" in job.arguments and not job.arguments.get("random")

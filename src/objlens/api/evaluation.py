@@ -15,17 +15,10 @@ from objlens.config.errors import InputError
 from objlens.config.load import default_params, load_settings
 from objlens.config.masks import MaskProtocol
 from objlens.config.named import named_backbone
-from objlens.config.scores import BASELINES, METRICS, Quick
+from objlens.config.scores import BASELINES, METRICS, NEEDS, Quick
 from objlens.config.validate import SettingError, build
 from objlens.scores import models
 from objlens.scores.scoring import Scores, score
-
-NEEDS = {
-    **dict.fromkeys(("binding", "masks"), "masks"),
-    **dict.fromkeys(("knn", "linear"), "masks of classes"),
-    "corloc": "boxes",
-    "tracking": "videos",
-}
 
 
 def evaluate(

@@ -44,8 +44,9 @@ def compare(
         str | None,
         typer.Option(
             metavar="LIST",
-            help="Comma-separated, from binding, masks, corloc and classes, which need no "
-            "training, and probes and vqa. By default, those that need none.",
+            help="Comma-separated, from binding, masks, corloc, knn, linear and tracking, which "
+            "need no training, and probes and vqa. By default, those of the first six that the "
+            "data allows, and linear only if it has a training split.",
         ),
     ] = None,
     layers: Annotated[

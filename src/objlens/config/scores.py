@@ -15,6 +15,12 @@ METRICS: dict[Score, tuple[str, ...]] = {
     "linear": ("linear_miou",),
     "tracking": ("j_and_f", "j", "f"),
 }
+NEEDS = {
+    **dict.fromkeys(("binding", "masks"), "masks"),
+    **dict.fromkeys(("knn", "linear"), "photographs whose masks have classes"),
+    "corloc": "boxes",
+    "tracking": "videos with masks",
+}
 BASELINES = ("tiles", "position", "colour")
 COARSEST_GRID, FINEST_GRID, MOST_SEGMENTS = 7, 56, 32
 # Binding subtracts means over so many images. On fewer it is too low, and gets no verdict.

@@ -63,7 +63,8 @@ class Scorer(semantic.Scorer):
             if len(chosen) == number:
                 chosen.add([self._choose(learnt)])
                 self.setup.save()
-            (classifier,) = self._fit(learnt, chosen[number : number + 1].tolist())
+            path = [each for each in PENALTIES if each <= chosen[:][number]]
+            classifier = self._fit(learnt, path, close=True)[-1]
             done.add(self._overlaps(classifier, range(first + fold.start, first + fold.stop)))
             self.setup.save()
         self.remark = "C = " + " or ".join(f"{each:.2g}" for each in np.unique(chosen[:]))
@@ -80,7 +81,9 @@ class Scorer(semantic.Scorer):
         scores = [semantic.mean_iou(self._overlaps(each, part[:held])).value for each in fitted]
         return PENALTIES[np.nan_to_num(scores).argmax()]
 
-    def _fit(self, learnt: Sequence[range], penalties: Sequence[float]) -> list[Classifier]:
+    def _fit(
+        self, learnt: Sequence[range], penalties: Sequence[float], close: bool = False
+    ) -> list[Classifier]:
         tokens, labels = self.setup.shelf("tokens"), self.setup.shelf("labels")
 
         def read() -> Iterator[tuple[Tensor, Tensor]]:
@@ -88,7 +91,7 @@ class Scorer(semantic.Scorer):
                 x, y = (torch.from_numpy(s[block]).to(self.setup.device) for s in (tokens, labels))
                 yield x.flatten(0, 2), y.flatten().long()
 
-        return fit(read, penalties)
+        return fit(read, penalties, close)
 
     def _overlaps(self, classifier: Classifier, images: range) -> np.ndarray:
         tokens, truth, counts = self.setup.shelf("tokens"), self.setup.shelf("truth"), []

@@ -1,11 +1,14 @@
-"""Logistic regression on standardised rows, for several L2 penalties at once.
+"""Logistic regression on standardised rows, for a series of L2 penalties.
 
-It minimises what scikit-learn's `LogisticRegression` does, by L-BFGS. All penalties share each
-reading of the rows, and each starts from a guess of its curvature: that of least squares.
+It minimises what scikit-learn's `LogisticRegression` does, by L-BFGS. It needs far fewer rounds,
+since it starts each round from a guess of the curvature: the rows' covariance, scaled for each
+class by how unsure the classifier is of it.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -14,10 +17,11 @@ from torch.nn.functional import pad
 from objlens.config.progress import progress
 
 MOST_ROUNDS, HISTORY = 1000, 10
-TOLERANCE = 1e-4  # of any weight's slope in the mean loss
+# A fit ends when its next step is expected to lower the loss by less than ROUGH, which is about
+# as near as scikit-learn's default comes, or else by less than the share CLOSE of that loss.
+ROUGH, CLOSE = 1e-4, 1e-7
 HELD_BYTES = 2**30  # more rows than this are read again in each round
-AT_ONCE = 2**20  # logits
-CURVE = 0.25
+AT_ONCE = 1024  # rows, which then stay in a CPU's cache
 
 # Gives blocks of rows (count, width), and their labels. A negative label is left out.
 Read = Callable[[], Iterable[tuple[Tensor, Tensor]]]
@@ -37,15 +41,22 @@ class Classifier:
         return self.labels[logits.argmax(-1)]
 
 
-def fit(read: Read, penalties: Sequence[float]) -> list[Classifier]:
-    """One classifier for each of scikit-learn's `C`. Rows without a label count for the means."""
-    rows = _Rows(read)
-    weights = rows.mean.new_zeros(len(penalties), len(rows.labels), len(rows.mean) + 1)
-    if len(rows.labels) > 1:
-        weights[..., -1] = rows.counts.log() - rows.counts.log().mean()
-        decay = weights.new_tensor([1 / (each * rows.count) for each in penalties])
-        _minimise(rows, weights, decay.view(-1, 1, 1))
-    return [Classifier(rows.mean, rows.spread, rows.labels, each) for each in weights]
+def fit(read: Read, penalties: Sequence[float], close: bool = False) -> list[Classifier]:
+    """One for each of scikit-learn's `C`, in rising order. Each starts from the one before.
+
+    Args:
+        read: Rows without a label count only for the means and spreads.
+        close: Take the last fit all the way to its optimum. The others are only near theirs.
+    """
+    rows, found = _Rows(read), []
+    weights = rows.mean.new_zeros(len(rows.labels), len(rows.mean) + 1)
+    weights[:, -1] = rows.counts.log() - rows.counts.log().mean()
+    for penalty in penalties:
+        if len(rows.labels) > 1:
+            decay = 1 / (penalty * rows.count)
+            weights = _minimise(rows, weights, decay, close and penalty == penalties[-1])
+        found.append(Classifier(rows.mean, rows.spread, rows.labels, weights))
+    return found
 
 
 class _Rows:
@@ -79,83 +90,74 @@ class _Rows:
             rows = pad(rows[known].sub_(self.mean).div_(self.spread), (0, 1), value=1)
             yield rows, torch.searchsorted(self.labels, labels[known])
 
-    def loss(self, weights: Tensor) -> tuple[Tensor, Tensor]:
-        """The mean cross-entropy under each of (fits, labels, width + 1), and its slopes."""
-        total, slopes = weights.new_zeros(len(weights), dtype=torch.float64), 0 * weights
-        step = max(AT_ONCE // weights[..., 0].numel(), 256)
+    @cached_property
+    def axes(self) -> tuple[Tensor, Tensor]:
+        """The eigenvalues and eigenvectors of the rows' mean products."""
+        products = torch.as_tensor(sum((rows.T @ rows).double() for rows, _ in self))
+        values, vectors = torch.linalg.eigh(products / self.count)
+        return values.clamp(min=0).float(), vectors.float()
+
+    def loss(self, weights: Tensor) -> tuple[float, Tensor, Tensor]:
+        """The mean cross-entropy, its slopes, and (labels, 1) the mean of p (1 - p)."""
+        total, slopes, doubt = weights.new_zeros(()).double(), 0 * weights, 0 * weights[:, 0]
         for block, labels in self:
-            for rows, true in zip(block.split(step), labels.split(step), strict=True):
-                logs = (weights.flatten(0, 1) @ rows.T).view(*weights.shape[:2], -1).log_softmax(1)
-                own = slice(None), true, torch.arange(len(true), device=true.device)
-                total -= logs[own].sum(1, dtype=torch.float64)
-                # Odds so small would be denormal numbers, on which a CPU is very slow.
-                errors = logs.clamp_(min=-40).exp_()
-                errors[own] -= 1
-                slopes.flatten(0, 1).addmm_(errors.flatten(0, 1), rows)
-        return total / self.count, slopes / self.count
+            step = len(block) if block.is_cuda else AT_ONCE
+            for rows, true in zip(block.split(step), labels[None].split(step, 1), strict=True):
+                logs = (weights @ rows.T).log_softmax(0)
+                own = logs.gather(0, true)
+                total -= own.sum(dtype=torch.float64)
+                # Smaller odds would give denormal numbers, on which a CPU is very slow.
+                odds = logs.clamp_(min=-30).exp_()
+                doubt += (odds * (1 - odds)).sum(1)
+                slopes.addmm_(odds.scatter_(0, true, own.expm1()), rows)
+        return float(total) / self.count, slopes / self.count, doubt[:, None] / self.count
 
 
-def _minimise(rows: _Rows, result: Tensor, decay: Tensor) -> None:
-    """Each round tries one step for each fit that has not ended. One that fails is shortened."""
-    spreads, axes = torch.linalg.eigh(sum((x.T @ x).double() for x, _ in rows) / rows.count)
-    spreads, axes = spreads.clamp(min=0).float(), axes.float()
-    shares = (rows.counts / rows.count)[:, None]
-    penalised = pad(torch.ones_like(rows.mean), (0, 1))
+def _minimise(rows: _Rows, weights: Tensor, decay: float, close: bool) -> Tensor:
+    """Each round tries one step. One that fails is shortened."""
+    decays, (spreads, axes) = pad(torch.full_like(rows.mean, decay), (0, 1)), rows.axes
 
-    def objective(weights: Tensor) -> tuple[Tensor, Tensor]:
-        loss, slopes = rows.loss(weights)
-        pull = decay * weights * penalised
-        return loss.view(-1, 1, 1) + _dot(pull.double(), weights.double()) / 2, slopes + pull
+    def objective(weights: Tensor) -> tuple[float, Tensor, Tensor]:
+        """The loss, its slopes, and a guess of its curvature along `axes`."""
+        loss, slopes, doubt = rows.loss(weights)
+        pull = decays * weights
+        loss += float((pull * weights).sum(dtype=torch.float64)) / 2
+        return loss, slopes + pull, doubt * spreads + decay
 
-    def guess(slopes: Tensor) -> Tensor:
-        """What the inverse of the curvature may make of slopes."""
-        curvature = CURVE * shares * (1 - shares)
-        return slopes @ axes / (curvature * spreads + decay) @ axes.T
-
-    weights, left = result.clone(), torch.arange(len(result), device=result.device)
-    loss, slopes = objective(weights)
-    length, scale = torch.ones_like(decay), torch.ones_like(decay)
-    history: list[tuple[Tensor, Tensor]] = []
+    loss, slopes, curvature = objective(weights)
+    history: deque[tuple[Tensor, Tensor]] = deque(maxlen=HISTORY)
+    step = -_direction(slopes, history, axes, curvature)
     for _ in progress("Fitting", range(MOST_ROUNDS), leave=False):
-        step = -length * _direction(slopes, history, guess, scale)
-        new_loss, new_slopes = objective(weights + step)
-        good = new_loss <= loss + 1e-4 * _dot(slopes, step)
-        change = new_slopes - slopes
-        bend = _dot(step, change)
-        learnt = good & (bend > 0)
-        if learnt.any():
-            root = bend.rsqrt().where(learnt, 0)
-            history = [*history[1 - HISTORY :], (step * root, change * root)]
-            scale = (bend / _dot(change, guess(change))).where(learnt, scale)
-        weights, length = weights + good * step, (length / 4).where(~good, 1)
-        loss, slopes = new_loss.where(good, loss), new_slopes.where(good, slopes)
-        result[left] = weights
-        going = (slopes.abs().amax((1, 2)) > TOLERANCE) & (length.flatten() > 1e-6)
-        if not going.any():
-            return
-        if not going.all():
-            left, weights, loss, slopes, length, scale, decay = (
-                each[going] for each in (left, weights, loss, slopes, length, scale, decay)
-            )
-            history = [(moved[going], changed[going]) for moved, changed in history]
+        if (gain := -_dot(slopes, step)) <= (CLOSE * loss if close else ROUGH):
+            break
+        new_loss, new_slopes, new_curvature = objective(weights + step)
+        if not new_loss <= loss - 1e-4 * gain:
+            step /= 4
+            continue
+        if (bend := _dot(step, change := new_slopes - slopes)) > 0:
+            history.append((step / bend**0.5, change / bend**0.5))
+        weights, loss, slopes, curvature = weights + step, new_loss, new_slopes, new_curvature
+        step = -_direction(slopes, history, axes, curvature)
+    return weights
 
 
 def _direction(
-    slopes: Tensor,
-    history: list[tuple[Tensor, Tensor]],
-    guess: Callable[[Tensor], Tensor],
-    scale: Tensor,
+    slopes: Tensor, history: Sequence[tuple[Tensor, Tensor]], axes: Tensor, curvature: Tensor
 ) -> Tensor:
     """L-BFGS's two loops. Each step and its change of slopes are scaled to a product of 1."""
     direction, amounts = slopes.clone(), []
     for moved, changed in reversed(history):
         amounts.append(_dot(moved, direction))
-        direction.addcmul_(amounts[-1], changed, value=-1)
-    direction = scale * guess(direction)
+        direction.sub_(changed, alpha=amounts[-1])
+    direction = direction @ axes / curvature @ axes.T
+    direction -= direction.mean(0)  # what all classes share changes no odds, and ends at zero
+    if history:
+        turned = history[-1][1] @ axes
+        direction /= _dot(turned, turned / curvature)
     for (moved, changed), amount in zip(history, reversed(amounts), strict=True):
-        direction.addcmul_(amount - _dot(changed, direction), moved)
+        direction.add_(moved, alpha=amount - _dot(changed, direction))
     return direction
 
 
-def _dot(first: Tensor, second: Tensor) -> Tensor:
-    return (first * second).sum((1, 2), keepdim=True)
+def _dot(first: Tensor, second: Tensor) -> float:
+    return float(first.flatten() @ second.flatten())

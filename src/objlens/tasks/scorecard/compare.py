@@ -8,6 +8,7 @@ from objlens.config.datasets import Photographs, VqaV2
 from objlens.config.errors import InputError
 from objlens.config.own_data import OwnData, OwnQuestions
 from objlens.config.scenes import Sprites
+from objlens.config.scores import NEEDS
 from objlens.config.study import Catalogue
 from objlens.datasets.masks.sources import possible_scores
 from objlens.tasks.scorecard.request import CAMOUFLAGE, SPRITES, USUAL_SIZE, Request, data_settings
@@ -62,11 +63,8 @@ class Comparison:
         possible = {name: wanted & set(possible_scores(each)) for name, each in self.given.items()}
         datasets = [name for name, scores in possible.items() if scores]
         missing = wanted.difference(*possible.values())
-        if "classes" in missing:
-            raise InputError(
-                "The score `classes` needs photographs whose masks have classes. Give such a COCO "
-                "file, or coco500, as --data."
-            )
+        for score in sorted(missing - {*possible_scores(Sprites())}):
+            raise InputError(f"The score `{score}` needs {NEEDS[score]}. Give such data as --data.")
         if missing:
             datasets.append(CAMOUFLAGE)
         models = [each for each in self.suited(datasets) if each.is_quick]
@@ -159,7 +157,8 @@ def comparison(
     if idle := [name for name in given if name not in used]:
         raise InputError(
             f"{idle[0]} has no labels for {', '.join(request.scores)}. Boxes give corloc, masks "
-            "give binding, masks and classes too, and questions give vqa. Change --scores."
+            "give binding and masks too, classes give knn and linear, videos give tracking, and "
+            "questions give vqa. Change --scores."
         )
 
     datasets = {name: entry for name, entry in data.items() if entry}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from objlens.config.errors import InputError
 from objlens.config.masks import Davis
+from objlens.config.scores import REFERENCE_IMAGES
 from objlens.config.study import Study
 from objlens.engine.item import Measurement
 from objlens.report.contest import Entrant, Measure
@@ -20,6 +21,7 @@ MEASURES = {
             "Binding",
             "Binding is the chance that two places on one object look more alike to the model than "
             "a place on the object and one off it, at the same distance. Chance is 50.",
+            fewest=REFERENCE_IMAGES,
         ),
         Measure(
             "mbo_i",

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 from objlens.config.study import PAPER, Study
 from objlens.engine.artifact import Artifact
@@ -22,8 +22,12 @@ def scorecard_verdicts(study: Study) -> Artifact:
     return verdicts.judged(study, verdicts.SCORED)
 
 
+def _protocols(study: Study) -> list[dict[str, Any]]:
+    return [each.protocol() for each in runs.every(study)] if study.scorecard else []
+
+
 def _scorecard(study: Study) -> Drawing:
-    arguments = {"verdicts": scorecard_verdicts(study)}
+    arguments = {"verdicts": scorecard_verdicts(study), "taken": _protocols(study)}
     title = "Each score, with its interval and verdict"
     return with_departures(study, Drawing("scorecard.tables.table", title, arguments))
 
@@ -36,8 +40,8 @@ def _findings(study: Study) -> Drawing:
 
 
 def _for_paper(study: Study) -> Drawing:
-    method = [*quick_method(study)]
-    arguments = {"verdicts": scorecard_verdicts(study), "study": study.name, "method": method}
+    arguments: dict[str, Any] = {"verdicts": scorecard_verdicts(study), "study": study.name}
+    arguments |= {"method": [*quick_method(study)], "taken": _protocols(study)}
     drawing = Drawing("scorecard.tables.for_paper", "Scores of each model", arguments)
     return with_departures(study, drawing, quick=False)
 

@@ -10,6 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
+from objlens.config import scores as quick
 from objlens.config.backbones import FACTORY, HUB, split_source
 from objlens.config.datasets import Dataset, Photographs, Subset
 from objlens.config.errors import InputError, nearest
@@ -122,7 +123,8 @@ def usual_scores(data: Collection[Any]) -> list[str]:
     found: list[str] = []
     for each in data or [Sprites()]:
         trained = ["vqa"] if isinstance(each, Photographs) else ["probes", "vqa"]
-        found += possible_scores(each) or trained
+        usual = quick.usual_scores(getattr(each, "has_training", False))
+        found += [score for score in possible_scores(each) if score in usual] or trained
     return found
 
 

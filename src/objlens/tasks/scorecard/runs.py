@@ -15,12 +15,13 @@ from objlens.config.trained import Trained
 from objlens.engine.artifact import Artifact
 from objlens.engine.item import Measurement, NotInStudyError
 from objlens.tasks.scorecard.checkpoints import checkpoint_files
+from objlens.tasks.scorecard.published import published
 from objlens.tasks.shared import datasets, misread, representations, weights
 
 STEP = "quick_scores"
 RANDOM = "untrained"
-# The kinds of data on which some scores take the size of images that was published.
-PUBLISHED = ("voc", "voc_segmentation", "ade20k")
+# The kinds of data on which `knn` and `linear` take the size of images that was published.
+PUBLISHED = ("voc_segmentation", "ade20k")
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,26 @@ class Runs:
                 found.append((step, run))
         return found
 
+    def protocol(self) -> dict[str, Any]:
+        """The fields of `protocols.Protocol`."""
+        entry, settings = self.data["data"], self.data["settings"]
+        benchmark = getattr(entry, "benchmark", None)
+        backbones = {model: self._backbone(model) for model in self.backbone_models}
+        entries: dict[str, Any] = {model: self.study.models[model] for model in backbones}
+        return {
+            "dataset": datasets.shown(self.study, self.dataset),
+            "kind": entry.kind,
+            "benchmark": benchmark,
+            "settings": settings,
+            "scores": {model: self.scores(model)[0].scores for model in self.section.models},
+            "sizes": {model: each["size"] for model, each in backbones.items()},
+            "published": {
+                model: published(self.study.backbones[each.backbone], benchmark, settings)
+                for model, each in entries.items()
+                if benchmark and "chosen" not in backbones[model]
+            },
+        }
+
     @property
     def backbone_models(self) -> list[str]:
         """The models that are a backbone's own tokens, and so have layers and any input size."""
@@ -129,7 +150,7 @@ class Runs:
 
     def _size(self, size: int) -> dict[str, Any]:
         data = self.data
-        sized = data["data"].kind in PUBLISHED and {*data["settings"].scores} - {"binding", "masks"}
+        sized = data["data"].kind in PUBLISHED and {*data["settings"].scores} & {"knn", "linear"}
         return {"size": size, **({"chosen": True} if sized else {})}
 
     def _layers(self) -> dict[str, Any]:
