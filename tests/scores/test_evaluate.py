@@ -90,9 +90,10 @@ def test_images_are_decoded_once_and_again_only_if_a_file_changes(tmp_path, monk
     original = Image.open
     monkeypatch.setattr(Image, "open", lambda *a, **k: opened.append(a) or original(*a, **k))
     first = objlens.evaluate(module, data, **SMALL)
-    assert objlens.evaluate(module, str(data), **SMALL) == first and len(opened) == 3
+    assert len(opened) == 2 * 3  # a glance for the check of labels, and then the whole
+    assert objlens.evaluate(module, str(data), **SMALL) == first and len(opened) == 6
     shapes.photographs(tmp_path, count=3, seed=1)
-    assert objlens.evaluate(module, data, **SMALL) != first and len(opened) == 6
+    assert objlens.evaluate(module, data, **SMALL) != first and len(opened) == 12
 
 
 @pytest.mark.workflow

@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import partial
 from operator import ne
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -72,7 +72,7 @@ def corloc(
     from objlens.metrics.corloc import hits
 
     annotated = read_truth(data, split, only)
-    given, truth = read_boxes(boxes, annotated, ids and ids.value), annotated.boxes
+    given, truth = read_boxes(boxes, annotated, cast(Any, ids)), annotated.boxes
     predicted, unknown = pair(given, truth, boxes)
     with_objects = [name for name in truth if truth[name]]
     if not with_objects:
@@ -140,11 +140,11 @@ def chair(
     from objlens.store.atomic import write_text
     from objlens.tasks.shared.official import SYNONYMS
 
-    (given, named), files = read_captions(captions, key), annotation_files(objects)
+    (given, file_names), files = read_captions(captions, key), annotation_files(objects)
     inputs = [captions, *files, *filter(None, [synonyms])]
     if details and (details.is_dir() or details.resolve() in map(Path.resolve, inputs)):
         raise InputError(f"--details would overwrite {details}. Give the name of a new file.")
-    truth = read_truth(files, given, objects_only, named)
+    truth = read_truth(files, given, objects_only, file_names)
     classes = read_synonyms(synonyms or _official(SYNONYMS, "CHAIR's synonyms.txt", "--synonyms"))
 
     from objlens.metrics.chair import counts, formula, judge_both_ways

@@ -44,7 +44,7 @@ class Runs(NamedTuple):
         values, lengths = flat[starts], np.diff(starts, append=len(flat))
         parts = values[:-2], values[1:-1], values[2:]
         inner = np.min(parts, axis=0) >= 0
-        return cls(*(each[inner] for each in (*parts, lengths[1:-1])))  # type: ignore[arg-type]
+        return cls(*(each[inner] for each in (*parts, lengths[1:-1])))
 
     @property
     def between(self) -> NDArray[np.bool_]:

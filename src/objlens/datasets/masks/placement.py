@@ -57,7 +57,7 @@ class Placement:
         self._before += min(extent[:2]) < -margin
         self._beyond += [name] * (max(extent[2:]) > 1 + margin)
         if not labels.sized:
-            self._unsized.add(extent)  # type: ignore[arg-type]
+            self._unsized.add(extent)
             middles = (edges[:, :2] + edges[:, 2:]) / 2
             self._astray += [name] * bool(middles.max() > 1 + margin)
 

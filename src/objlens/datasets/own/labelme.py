@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -67,8 +66,8 @@ def _item(label: str, shapes: list[tuple[int, Record]]) -> Item:
         for part, (_, shape) in zip(parts, shapes, strict=True)
         if shape.get("shape_type") != "rectangle" and len(part) > 4
     ]
-    outline = partial(dict, id=shapes[0][0], segmentation=drawn) if drawn else None
-    return Item(around(parts), label, outline=outline)
+    record = {"id": shapes[0][0], "segmentation": drawn}
+    return Item(around(parts), label, outline=record.copy if drawn else None)
 
 
 def _corners(shape: Record) -> list[float]:

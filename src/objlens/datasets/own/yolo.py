@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
-from functools import partial
 from pathlib import Path
 
 from objlens.config.errors import InputError
@@ -66,8 +65,8 @@ def _item(number: int, kind: float, *values: float) -> Item:
     if not all(-STRAY <= each <= 1 + STRAY for each in values):
         raise ValueError(f"{max(values, key=abs):g} is no fraction of the image")
     if len(values) > 4:
-        outline = partial(dict, id=number, segmentation=[[*values]])
-        return Item(around([values]), str(int(kind)), outline=outline)
+        record = {"id": number, "segmentation": [[*values]]}
+        return Item(around([values]), str(int(kind)), outline=record.copy)
     x, y, width, height = values
     if min(width, height) < 0:
         raise ValueError("the box has a negative side")

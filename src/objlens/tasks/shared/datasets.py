@@ -17,7 +17,7 @@ from objlens.datasets.readers import reader_module
 from objlens.engine import manifest
 from objlens.engine.artifact import Artifact, Outside, describe
 from objlens.engine.outside import per_plan
-from objlens.tasks.shared import answers, official
+from objlens.tasks.shared import answers, misread, official
 from objlens.tasks.shared.setting_words import departure
 
 COCO20K_FILES = ("coco_20k_filenames.txt", "coco20k.txt")
@@ -213,7 +213,8 @@ def _image_set(name: str, settings: Dataset, root: Outside | None) -> Artifact:
         arguments["root"] = Outside([root.identity, place], root.value)
     if isinstance(settings, Coco) and settings.only and root:
         arguments["only"] = _coco_list(name, settings.only, root.value)
-    return Artifact("images", name, arguments, modules=(reader_module(settings.kind),))
+    stored = Artifact("images", name, arguments, modules=(reader_module(settings.kind),))
+    return misread.corrected(stored)
 
 
 def _root(name: str, settings: Dataset) -> Outside | None:

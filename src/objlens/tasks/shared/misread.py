@@ -9,6 +9,7 @@ import json
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from objlens.config.datasets import Coco
@@ -44,13 +45,13 @@ def of_masks(images: Artifact, quick: Quick) -> tuple[str, ...]:
     has_masks = isinstance(
         images.arguments["settings"], OwnBoxes | OwnMasks | Coco | VocSegmentation
     )
-    if not has_masks or {*quick.scores} <= {"corloc"}:
+    if not has_masks or quick.scores == ("corloc",):
         return ()
     view = [quick.images, quick.crop, quick.protocol]
-    return (CHECK,) * _remembered(images, view, lambda *given: _has_other_masks(*given, quick))
+    return (CHECK,) * _remembered(images, view, partial(_has_other_masks, quick))
 
 
-def _remembered(images: Artifact, what: Any, ask: Callable[[Artifact, "Annotated"], bool]) -> bool:
+def _remembered(images: Artifact, what: Any, ask: Callable[["Annotated"], bool]) -> bool:
     settings, root = images.arguments["settings"], images.arguments["root"].value
     file = FOLDER / f"{file_name(images.name)}.json"
     key = f"{images.fingerprint}-{manifest.digest([what, getattr(settings, 'upright', None)])[:8]}"
@@ -70,14 +71,14 @@ def _remembered(images: Artifact, what: Any, ask: Callable[[Artifact, "Annotated
         listed = (
             settings if stored or not isinstance(settings, Coco) else replace(settings, only=None)
         )
-        known[key] = ask(images, annotated(listed, root, stored))
+        known[key] = ask(annotated(listed, root, stored))
     except InputError:  # the job that runs again gives the message
         known[key] = True
     write_if_allowed(file, json.dumps({"format_version": 1, "misread": known}, indent=1) + "\n")
     return known[key]
 
 
-def _has_other_boxes(images: Artifact, data: "Annotated") -> bool:
+def _has_other_boxes(data: "Annotated") -> bool:
     from objlens.datasets.masks.check import check
     from objlens.datasets.masks.source import Note
 
@@ -86,7 +87,7 @@ def _has_other_boxes(images: Artifact, data: "Annotated") -> bool:
     return any(notes[each] for each in (Note.COPIES, Note.OUTSIDE, Note.BRUSHED, Note.RECOLOURED))
 
 
-def _has_other_masks(images: Artifact, data: "Annotated", quick: Quick) -> bool:
+def _has_other_masks(quick: Quick, data: "Annotated") -> bool:
     from objlens.datasets.masks.source import Note
 
     if not (source := data.source) or "masks" not in data.scores:
