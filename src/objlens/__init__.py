@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from objlens.api.comparison import Comparison, compare
     from objlens.api.evaluation import evaluate
     from objlens.api.models import Found, ImageEncoder, discover, load_backbone
     from objlens.api.results import load_predictions, load_results
@@ -17,11 +18,13 @@ if TYPE_CHECKING:
 
 __version__ = "0.4.0"
 __all__ = [
+    "Comparison",
     "Found",
     "ImageEncoder",
     "InputError",
     "__version__",
     "chair",
+    "compare",
     "corloc",
     "discover",
     "evaluate",
@@ -38,6 +41,7 @@ __all__ = [
 _MODULES = {
     **dict.fromkeys(["Found", "ImageEncoder", "discover", "load_backbone"], "api.models"),
     **dict.fromkeys(["chair", "corloc", "pope", "segmentation_scores"], "api.scores"),
+    **dict.fromkeys(["Comparison", "compare"], "api.comparison"),
     "evaluate": "api.evaluation",
     "mask_scores": "api.scores",
     "segment": "api.segments",

@@ -50,8 +50,8 @@ def test_three_kinds_of_model_on_a_users_data():
     names = photographs()
     coco_file(names)
     with h5py.File(FILE, "w") as file:  # a map on which the box stands out
-        file["names"], file["tokens"] = names, np.zeros((10, 5, 5, 2))
-        file["tokens"][:, 1:4, 1:3] = 1
+        file["names"], file["tokens"] = names, np.full((10, 5, 5, 2), [1.0, 0.0])
+        file["tokens"][:, 1:4, 1:3] = np.full((10, 3, 2, 2), [0.0, 1.0])
     rows = [*question_rows(), *([f"photos/p{i}.png", "Name?", f"n{i}"] for i in range(10))]
     Path("q.csv").write_text(csv_text(rows))
     data = ["--questions=q.csv", "--data=boxes.json"]

@@ -6,11 +6,13 @@ import signal
 import time
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import torch
 from scorecard.photographs import SIDE, photographs
 from workflow.folder import Folder
 
+import objlens
 from objlens.cli.main import app
 from objlens.engine.targets import Plan
 from objlens.store.atomic import remove
@@ -104,3 +106,32 @@ def test_snakemake_makes_the_same_files_and_draws_them_in_one_job(study):
         remove(path)
     assert study.jobs("snakemake") == {"take_quick_scores": 1, "publish_report": 1}
     assert len(tables) > 5 and all(file.read_bytes() == text for file, text in tables.items())
+
+
+def test_the_function_gives_the_same_numbers_verdicts_and_tables(study, tmp_path):
+    modules = {"Ours": torch.nn.AvgPool2d(4), "Rival": torch.nn.AvgPool2d(16)}
+    before = set(Path().rglob("*"))
+    found = objlens.compare(modules, "coco.json", scores="masks", image_size=SIDE)
+    assert set(Path().rglob("*")) == before
+    assert list(found.scores) == ["model", "metric", "value", "low", "high"]
+    rows = pd.read_csv("results/compare/measurements.csv").merge(
+        found.scores, on=["model", "metric"]
+    )
+    assert len(rows) == 8 and rows["value_x"].tolist() == pytest.approx(rows["value_y"].tolist())
+    stored = pd.read_csv("results/compare/differences.csv")
+    pd.testing.assert_frame_equal(
+        found.differences.drop(columns="verdict"), stored, check_dtype=False
+    )
+    assert set(found.differences.query("model == 'Rival' and other == 'Ours'")["verdict"]) == {
+        "behind"
+    }
+    assert (
+        str(found).startswith("Ours is ahead of Rival") and "Ours is ahead" in found._repr_html_()
+    )
+
+    found.save(tmp_path)
+    assert {file.name for file in tmp_path.iterdir()} == {
+        f.name for f in Path(PAGE).parent.iterdir()
+    }
+    for name in ("scorecard.csv", "scorecard_paper.csv", "per_image.csv", "by_image.csv"):
+        assert (tmp_path / name).read_text() == Path(PAGE).with_name(name).read_text()

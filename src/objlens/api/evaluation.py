@@ -7,10 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from torch import nn
+from torch.utils.data import Dataset
 
-from objlens.api.photographs import opened
+from objlens.api.label_maps import on_disk
+from objlens.api.photographs import located, opened
 from objlens.backbones.device import default_device
-from objlens.config.backbones import normalisation
+from objlens.config.backbones import Backbone, normalisation, normalised
 from objlens.config.errors import InputError
 from objlens.config.load import default_params, load_settings
 from objlens.config.masks import MaskProtocol
@@ -18,12 +20,14 @@ from objlens.config.named import named_backbone
 from objlens.config.scores import BASELINES, METRICS, NEEDS, Quick
 from objlens.config.validate import SettingError, build
 from objlens.scores import models
-from objlens.scores.scoring import Scores, score
+from objlens.scores.scoring import Scores, baselines, score, score_together
+
+Data = str | os.PathLike[str] | Dataset[Any]
 
 
 def evaluate(
     module: nn.Module | str,
-    data: str | os.PathLike[str],
+    data: Data,
     *,
     scores: str | Iterable[str] | None = None,
     layers: Iterable[int] | int | str | None = (),
@@ -53,7 +57,8 @@ def evaluate(
         module: Takes normalised images, and gives a map, tokens, class scores or (slots, masks).
             Or the name of a backbone, or of a baseline: `tiles`, `position` or `colour`.
         data: A COCO or LVIS file; a folder of label PNGs, or of YOLO's or LabelMe's files; a VOC
-            year's folder; an ADE20K or DAVIS folder; or a data set's name, as `coco500`.
+            year's folder; an ADE20K or DAVIS folder; a data set's name, as `coco500`; or a
+            torch Dataset of images and label maps.
         scores: Of `binding`, `masks`, `corloc`, `knn`, `linear` and `tracking`. By default all that
             `data` allows, and `linear` only if it has a training split.
         layers: Numbers from 0, or "all". Each adds keys such as `binding/layer3`.
@@ -71,17 +76,18 @@ def evaluate(
         augment: If false, `knn` remembers whole, unaltered training images.
         memory: The most tokens that `knn` remembers.
     """
-    asked = _layers(layers)
     settings = {"images": images, "grid": grid, "segments": segments, "crop": crop}
     settings |= {"protocol": protocol, "augment": augment, "memory": memory}  # type: ignore[dict-item]
     about = {"image_folder": image_folder, "image_size": image_size, "batch_size": batch_size}
     about |= {"upright": upright, "skip_unreadable": skip_unreadable}
-    found = measured(module, data, scores, asked, mean=mean, std=std, **about, **settings)
+    with on_disk(data, images) as source:
+        evaluation = Evaluation(source, scores, layers=layers, **about, **settings)
+        found = evaluation.scores(evaluation.model(module, mean, std))
 
     order = [metric for metrics in METRICS.values() for metric in metrics]
     tallies = sorted(found.tallies.items(), key=lambda each: (order.index(each[0][0]), each[0][1]))
     named = {metric: tally for (metric, layer), tally in tallies if layer == found.output}
-    if asked:
+    if evaluation.layers:
         named |= {f"{metric}/layer{layer}": tally for (metric, layer), tally in tallies}
     result: dict[str, Any] = {}
     for name, tally in named.items():
@@ -98,71 +104,74 @@ def evaluate(
     return result
 
 
-def measured(
-    module: nn.Module | str,
-    data: str | os.PathLike[str],
-    scores: str | Iterable[str] | None = None,
-    layers: Iterable[int] | int | str | None = (),
-    *,
-    image_folder: Any = None,
-    upright: Any = None,
-    skip_unreadable: Any = False,
-    image_size: Any = None,
-    mean: Sequence[float] | None = None,
-    std: Sequence[float] | None = None,
-    batch_size: Any = None,
-    **given: Any,
-) -> Scores:
-    """Each image's scores, for `evaluate`'s arguments. `given` are fields of `Quick`."""
-    wanted = scores.replace(",", " ").split() if isinstance(scores, str) else scores
-    try:
-        settings = build(Quick, given | ({} if wanted is None else {"scores": [*wanted]}))
-    except SettingError as error:
-        raise InputError(f"{error.place[0]}: {error.cause}") from None
-    for name, value in (("image_size", image_size), ("batch_size", batch_size)):
-        if value is not None and (not isinstance(value, int) or value < 1):
-            raise InputError(f"{name} is {value!r}. Give a whole number above 0.")
+class Evaluation:
+    """Data that is opened, and how to score models on it. `given` are fields of `Quick`."""
 
-    annotated = opened(data, image_folder, settings.images, upright, skip_unreadable)
-    if lacking := [each for each in settings.scores or () if each not in annotated.scores]:
-        raise InputError(
-            f"The score {lacking[0]} needs {NEEDS[lacking[0]]}, which {data} lacks. "
-            f"It allows {', '.join(annotated.scores)}."
-        )
-    model = _model(module, image_size, _layers(layers), mean, std)
-    model = replace(model, stretches=False) if image_size else model
-    found = score(model, annotated, settings, batch_size=batch_size)
-    if not found.tallies:
-        raise InputError(
-            f"The {len(found.names)} images of {data} give no value for these scores. Give more "
-            "images, with larger objects."
-        )
-    return found
+    def __init__(
+        self,
+        data: str | os.PathLike[str],
+        scores: str | Iterable[str] | None = None,
+        *,
+        layers: Iterable[int] | int | str | None = (),
+        image_folder: Any = None,
+        upright: Any = None,
+        skip_unreadable: Any = False,
+        image_size: Any = None,
+        batch_size: Any = None,
+        **given: Any,
+    ) -> None:
+        wanted = scores.replace(",", " ").split() if isinstance(scores, str) else scores
+        try:
+            self.settings = build(Quick, given | ({} if wanted is None else {"scores": [*wanted]}))
+        except SettingError as error:
+            raise InputError(f"{error.place[0]}: {error.cause}") from None
+        for name, value in (("image_size", image_size), ("batch_size", batch_size)):
+            if value is not None and (not isinstance(value, int) or value < 1):
+                raise InputError(f"{name} is {value!r}. Give a whole number above 0.")
+        listed = (*layers,) if isinstance(layers, Iterable) else (layers,) * (layers is not None)
+        self.layers: Any = layers if isinstance(layers, str) else listed
+        self.image_size, self._batch_size, self._data = image_size, batch_size, data
+
+        self.entry = located(data, image_folder, upright, skip_unreadable)
+        self._annotated = opened(data, image_folder, self.settings.images, upright, skip_unreadable)
+        allowed = self._annotated.scores
+        if lacking := [each for each in self.settings.scores or () if each not in allowed]:
+            raise InputError(
+                f"The score {lacking[0]} needs {NEEDS[lacking[0]]}, which {data} lacks. "
+                f"It allows {', '.join(allowed)}."
+            )
+
+    def model(
+        self, module: nn.Module | str, mean: Any, std: Any, name: str = "The module"
+    ) -> models.Model:
+        size, stated = self.image_size, normalisation(mean, std)
+        if isinstance(module, nn.Module):
+            model = models.from_module(module, size, self.layers, stated, name)
+        elif not isinstance(module, str):
+            raise InputError(
+                f"A {type(module).__name__} cannot be scored. Give a torch.nn.Module, or a name."
+            )
+        elif module in BASELINES:
+            model = models.baseline(module, default_device())
+        else:
+            backbone, side = named(module, mean, std), size or models.USUAL_SIZE
+            model = models.from_backbone(backbone, side, default_device(), self.layers)
+        return replace(model, stretches=False) if size else model
+
+    def scores(self, model: models.Model) -> Scores:
+        found = score(model, self._annotated, self.settings, batch_size=self._batch_size)
+        if not found.tallies:
+            raise InputError(
+                f"The {len(found.names)} images of {self._data} give no value for these scores. "
+                "Give more images, with larger objects."
+            )
+        return found
+
+    def baselines(self) -> dict[str, Scores]:
+        trivial = baselines(self._annotated, default_device())
+        return score_together(trivial, self._annotated, self.settings, batch_size=self._batch_size)
 
 
-def _layers(layers: Iterable[int] | int | str | None) -> list[int] | str:
-    if layers is None or isinstance(layers, str):
-        return layers or []
-    return [*layers] if isinstance(layers, Iterable) else [layers]
-
-
-def _model(
-    module: nn.Module | str,
-    size: int | None,
-    layers: Iterable[int] | str,
-    mean: Sequence[float] | None,
-    std: Sequence[float] | None,
-) -> models.Model:
-    stated = normalisation(mean, std)
-    if isinstance(module, nn.Module):
-        return models.from_module(module, size, layers, stated)
-    if not isinstance(module, str):
-        raise InputError(
-            f"A {type(module).__name__} cannot be scored. Give a torch.nn.Module, or a name."
-        )
-    if module in BASELINES:
-        return models.baseline(module, default_device())
-    _, backbone = named_backbone(module, load_settings(default_params()).catalogue, BASELINES)
-    if stated:
-        backbone = replace(backbone, mean=stated[0], std=stated[1])
-    return models.from_backbone(backbone, size or models.USUAL_SIZE, default_device(), layers)
+def named(name: str, mean: Any, std: Any) -> Backbone:
+    catalogue = load_settings(default_params()).catalogue
+    return normalised(named_backbone(name, catalogue, BASELINES)[1], mean, std)

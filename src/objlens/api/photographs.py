@@ -60,17 +60,28 @@ def opened(
     upright: bool | None = None,
     skip_unreadable: bool = False,
 ) -> Annotated:
-    """A path, or else a name under `datasets:`. It is read again once one of its files changes."""
+    """It is read again once one of its files changes."""
+    entry: Any = located(data, images, upright, skip_unreadable)
+    return _open(entry, Path(entry.path)).current(count)
+
+
+@remedies.as_arguments()
+def located(
+    data: str | os.PathLike[str],
+    images: str | os.PathLike[str] | None,
+    upright: bool | None = None,
+    skip_unreadable: bool = False,
+) -> Dataset:
+    """The settings for a path, or else for a name under `datasets:`, with an absolute `path`."""
     if not isinstance(data, str | os.PathLike):
         raise InputError(
-            f"data is a {type(data).__name__}. Give the path of a COCO instances file, or of a "
-            "folder of label PNGs."
+            f"data is a {type(data).__name__}. Give the path of a COCO instances file or of a "
+            "folder of label PNGs, or a torch Dataset."
         )
     options = {"upright": upright, "skip_unreadable": skip_unreadable or None}
     if (path := Path(data).expanduser().absolute()).exists():
         folder = {"images": str(Path(images).expanduser().absolute())} if images else {}
-        entry = own_entry(path) | folder
-        return _open(_with(build(Dataset, entry), options), Path(entry["path"])).current(count)
+        return _with(build(Dataset, own_entry(path) | folder), options)
 
     known = {
         name: entry
@@ -81,7 +92,7 @@ def opened(
         hint = nearest(name, known)
         raise InputError(f"'{name}' is no file, folder or data set that evaluate reads. {hint}")
     given = Path(settings.path).expanduser() if settings.path else _downloaded(name, settings)
-    return _open(_with(settings, options), given.absolute()).current(count)
+    return _with(replace(settings, path=str(given.absolute())), options)
 
 
 def _with(settings: Dataset, options: dict[str, bool | None]) -> Dataset:

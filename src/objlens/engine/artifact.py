@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import MISSING, Field, dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -170,9 +170,11 @@ def _hashed_fields(section: Any) -> tuple[Field[Any], ...]:
     return tuple(field for field in fields if field.metadata.get("hashed", True))
 
 
-def resolve(value: Any) -> Any:
-    """An argument as its step receives it."""
+def resolve(value: Any, place: Callable[[Artifact], Path | None] | None = None) -> Any:
+    """An argument as its step receives it. `place` finds artifacts that are not in the store."""
     match value:
+        case Artifact() if place:
+            return place(value)
         case Artifact() if BUDGET in value.arguments:
             path = Budgeted(value.location)
             path.arguments = {k: resolve(v) for k, v in value.arguments.items() if k != BUDGET}
@@ -182,9 +184,9 @@ def resolve(value: Any) -> Any:
         case Outside():
             return value.value
         case Mapping():
-            return {key: resolve(item) for key, item in value.items()}
+            return {key: resolve(item, place) for key, item in value.items()}
         case list() | tuple():
-            return [resolve(item) for item in value]
+            return [resolve(item, place) for item in value]
     return value
 
 

@@ -15,8 +15,9 @@ import re
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +37,19 @@ SETTLED_NS = 2 * 10**9
 
 # For each study folder, the data that this process has planned from its record alone.
 ABSENT: dict[Path, list[str]] = defaultdict(list)
+_UNHASHED = ContextVar("unhashed", default=False)
 
 Scan = Callable[[Path], tuple[Path, Sequence[Path]]]
+
+
+@contextmanager
+def unhashed() -> Iterator[None]:
+    """For results that are not stored: data is known by its path, and nothing is written."""
+    token = _UNHASHED.set(True)
+    try:
+        yield
+    finally:
+        _UNHASHED.reset(token)
 
 
 def identify(
@@ -53,6 +65,11 @@ def identify(
     stem = re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:80]
     manifest = MANIFESTS / f"{stem}-{_short([key, path, settings])}.json"
     given = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises on an unknown user)
+    if _UNHASHED.get():
+        return Outside(
+            {"sha256": digest(path)},
+            scan(given)[0] if given.exists() and section == "datasets" else given,
+        )
     recorded, place = load(manifest), f"{given} ({section}.{name}.{key})"
 
     def now() -> str:

@@ -36,10 +36,12 @@ _CONFIG_CODE = [file.read_bytes() for file in sorted(Path(config.__file__).paren
 class Plan:
     """All that `params.yaml` can make. A target is planned when it is first asked for."""
 
-    def __init__(self, params: Path = PARAMS, drafts: Mapping[str, bytes] | None = None) -> None:
+    def __init__(
+        self, params: Path | Settings = PARAMS, drafts: Mapping[str, bytes] | None = None
+    ) -> None:
         """`drafts` are comparisons that are not saved yet."""
         outside.look_again()
-        self.settings = _settings(params, drafts)
+        self.settings = params if isinstance(params, Settings) else _settings(params, drafts)
         self.started = False
         self._planned: dict[tuple[str, str], Artifact] = {}
         self._stored: dict[Path, Artifact] = {}

@@ -13,7 +13,8 @@ from objlens.backbones.build import build
 from objlens.backbones.device import default_device
 from objlens.backbones.libraries import Normalisation
 from objlens.backbones.maps import Slots, TokenMaps, borrowed
-from objlens.config.backbones import FACTORY, Backbone
+from objlens.backbones.normalisation import Assumed
+from objlens.config.backbones import FACTORY, Backbone, assumption
 from objlens.config.errors import InputError, nearest
 from objlens.config.scores import BASELINES, FINEST_GRID
 from objlens.datasets.masks.truth import MASK_SIZE
@@ -45,6 +46,7 @@ class Model:
         session: Is entered while it runs.
         patch: The side of its patches, if it says so.
         stretches: Whether a published protocol may give it images of another size.
+        assumed: Its normalisation in words, if nothing states it.
     """
 
     name: str
@@ -54,6 +56,7 @@ class Model:
     session: Callable[[], AbstractContextManager[None]] = nullcontext
     patch: int | None = None
     stretches: bool = False
+    assumed: str = ""
 
 
 def checked(seen: Seen, model: Model) -> Seen:
@@ -87,8 +90,10 @@ def from_module(
 
     side = whole_patches(size or maps.fixed_size or USUAL_SIZE, maps.patch_size)
     stretches = maps.stretches or not maps.fixed_size
+    used = normalisation or maps.normalisation
+    assumed = assumption(*used) if isinstance(used, Assumed) else ""
     return Model(
-        name, see, side, maps.device, partial(borrowed, module), maps.patch_size, stretches
+        name, see, side, maps.device, partial(borrowed, module), maps.patch_size, stretches, assumed
     )
 
 

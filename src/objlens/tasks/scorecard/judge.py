@@ -32,15 +32,20 @@ def verdicts(contests: Contests) -> list[Verdict]:
 def differences(contests: Contests, measurements: pd.DataFrame | None = None) -> Rows:
     """Each model less each other model and baseline. The verdicts are stored beside them."""
     judged = verdicts(contests)
+    return Rows(gaps(judged)[DIFFERENCES], beside=partial(write_verdicts, verdicts=judged))
+
+
+def gaps(judged: Sequence[Verdict]) -> pd.DataFrame:
     rows = [
         {"metric": verdict.metric, "dataset": verdict.data.name, "model": standing.entrant.model}
         | vars(lead)
+        | {"verdict": str(lead.outcome)}
         for verdict in judged
         for standing in verdict.standings
         for lead in (*standing.over_models, *standing.over_baselines)
     ]
-    data = pd.DataFrame(rows, columns=DIFFERENCES).astype(dict.fromkeys(DIFFERENCES[4:], float))
-    return Rows(data, beside=partial(write_verdicts, verdicts=judged))
+    data = pd.DataFrame(rows, columns=[*DIFFERENCES, "verdict"])
+    return data.astype(dict.fromkeys(DIFFERENCES[4:], float))
 
 
 def per_image(contests: Contests) -> Rows:
