@@ -114,6 +114,8 @@ def _outputs():
     write_found(Path("found"), {name: {"boxes": [box]} for name, box in boxes.items()})
     Path("runs").mkdir(exist_ok=True)
     torch.save({"model": timm.create_model("test_vit").state_dict()}, "runs/last.pth")
+    parts = {part: timm.create_model("test_vit").state_dict() for part in ("student", "teacher")}
+    torch.save(parts, "runs/dino.pth")
     captions = [{"image_id": image, "caption": "A cat."} for image in range(1, 9)]
     samples.write_lines(Path("captions.jsonl"), captions)
     shapes.photographs(Path("val"))

@@ -45,9 +45,6 @@ RUN_BY = {
     "objlens doctor --profile slurm": "cluster/test_slurm.py::"
     "test_the_doctor_runs_a_job_on_a_node_and_reports_its_missing_gpu",
     "dvc repro": DVC,
-    "snakemake results/compare/report.html results/compare/scorecard_paper.tex "
-    "results/compare/findings.pdf": "scorecard/test_compare_scores.py::"
-    "test_two_models_then_a_third_at_its_own_cost",
     "dvc remote add --default lab /shared/objlens-remote": DVC,
     "dvc push": DVC,
     "dvc pull": DVC,
@@ -71,6 +68,8 @@ NOT_RUN = {
     "make demo": "It takes five minutes. Its targets are planned here.",
     "objlens benchmark discovery": "It takes minutes, and its result is a timing.",
     "objlens benchmark questions --json": "The same.",
+    "objlens benchmark compare --data val/instances.json": "The same.",
+    "objlens benchmark commands --data photos --images 1000 --only discover": "The same.",
     "srun --gpus 1 objlens plan results/table13.csv": "It needs a GPU.",
     "pip install git+URL": "It fetches gigabytes of libraries. It builds the wheel that is tested.",
     "pip wheel --no-deps -w dist .": "It fetches hatchling, which the wheel's test calls itself.",

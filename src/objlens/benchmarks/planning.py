@@ -2,10 +2,7 @@
 
 import json
 import re
-import resource
 import shutil
-import subprocess
-import sys
 import tempfile
 from importlib import import_module
 from pathlib import Path
@@ -14,6 +11,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from objlens.benchmarks.measure import FULL, Scale, case
+from objlens.benchmarks.processes import python
 from objlens.config.shipped import shipped
 
 JOBS = 3000
@@ -83,21 +81,11 @@ def _write_bare(folder: Path, jobs: list[tuple[str, list[str], str]]) -> str:
 
 def _dry_run(folder: Path, target: str) -> tuple[float, list[tuple[str, list[str], str]]]:
     """The seconds, and each job's rule, inputs from other jobs, and output."""
-    before = _children_seconds()
-    command = [sys.executable, "-m", "snakemake", "--dry-run", target]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-    seconds = _children_seconds() - before
-    if done.returncode:
-        raise RuntimeError(done.stderr)
+    seconds, done = python(folder, "-m", "snakemake", "--dry-run", target)
     job = r"^(?:local)?rule (\w+):\n(?:    input: (.*)\n)?    output: (.*)$"
     jobs = re.findall(job, done.stdout + done.stderr, re.MULTILINE)
     outputs = {output for *_, output in jobs}
-    return seconds, [
+    return seconds.cpu, [
         (rule, [each for each in inputs.split(", ") if each in outputs], output)
         for rule, inputs, output in jobs
     ]
-
-
-def _children_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime

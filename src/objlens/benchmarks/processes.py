@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from objlens.benchmarks import measure
+
 OBJLENS = ("-c", "from objlens.cli.main import main; main()")
 BARE = Path(__file__).with_name("bare.py")
 
@@ -20,12 +22,12 @@ class Seconds(NamedTuple):
 
 def python(folder: Path, *arguments: str | Path) -> tuple[Seconds, subprocess.CompletedProcess]:
     """Run Python in a new process. Its children's time counts too."""
-    cpu, clock = children_seconds(), time.perf_counter()
+    cpu, clock = _children_seconds(), time.perf_counter()
     command = [sys.executable, *arguments]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     if done.returncode:
         raise RuntimeError(done.stderr)
-    return Seconds(time.perf_counter() - clock, children_seconds() - cpu), done
+    return Seconds(time.perf_counter() - clock, _children_seconds() - cpu), done
 
 
 def objlens(folder: Path, *arguments: str | Path) -> Seconds:
@@ -45,17 +47,10 @@ def bare(
 
 def case(name: str, ours: Seconds, baseline: Seconds) -> dict[str, Any]:
     """`cost` is ours over the baseline, in CPU time, which other load disturbs less."""
-    return {
-        "case": name,
-        "ours_s": ours.clock,
-        "baseline_s": baseline.clock,
-        "speedup": baseline.clock / ours.clock,
-        "ours_cpu_s": ours.cpu,
-        "baseline_cpu_s": baseline.cpu,
-        "cost": ours.cpu / baseline.cpu,
-    }
+    cpu = {"ours_cpu_s": ours.cpu, "baseline_cpu_s": baseline.cpu, "cost": ours.cpu / baseline.cpu}
+    return measure.case(name, ours.clock, baseline.clock, **cpu)
 
 
-def children_seconds() -> float:
+def _children_seconds() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime

@@ -95,7 +95,7 @@ def compare(
     \b
     Examples:
       objlens compare Ours=runs/last.pth DINOv2=dinov2-small --data COCO=coco500
-      objlens compare Student=last.pth:student Teacher=last.pth:teacher --data val/instances.json
+      objlens compare Student=runs/dino.pth:student Teacher=runs/dino.pth:teacher --data coco500
       objlens compare dinov2-small timm:resnet18.a1_in1k --questions photos/questions.csv
     """
     from objlens.config.progress import VERBOSE

@@ -145,7 +145,7 @@ def _entry(source: str, keys: dict[str, Any]) -> dict[str, Any]:
     files = named_files(source)
     print(
         f"{source} runs again when its code changes{''.join(f', or {file}' for file in files)}. "
-        "List any other file that it reads under its `files` in params.yaml.",
+        "List any other file that it reads as its `files`, under `changes` in comparisons/.",
         file=sys.stderr,
     )
     return entry | ({"files": files} if files else {})
