@@ -123,12 +123,11 @@ def test_the_weights_are_scikit_learns_even_on_collinear_and_constant_features(p
 
 
 def test_the_index_finds_what_an_exact_search_does_and_nothing_barred(tmp_path, monkeypatch):
-    monkeypatch.setattr(search, "EXACT", 100)
     monkeypatch.setattr(shelves, "BLOCK_BYTES", 2000)
     torch.manual_seed(0)
     vectors = normalize(torch.randn(60, 16)[torch.randint(60, (9000,))] + torch.randn(9000, 16) / 3)
     (shelf := shelves.Shelf(tmp_path / "memory")).add(vectors.half().numpy())
-    index, barred = search.Index(shelf, tmp_path / "sorted", CPU), range(100, 3000)
+    index, barred = search.Index(shelf, tmp_path / "sorted", CPU, exact=100), range(100, 3000)
     best, rows = index.nearest(vectors[:500], 30, barred)
     cosines = vectors[:500] @ vectors.half().float().T
     torch.testing.assert_close(best, cosines.gather(1, rows))

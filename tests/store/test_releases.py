@@ -25,10 +25,14 @@ from objlens.engine.records import Records
 from objlens.engine.resources import uses_gpu
 from objlens.engine.status import Status
 from objlens.engine.targets import Plan
+from objlens.store.scores import read_scores
+from objlens.tasks.scorecard.steps import quick_scores
+from objlens.tasks.scorecard.stored import already_stored
 from objlens.tasks.shared.steps import download
 
 RELEASES = sorted(Path(__file__).with_name("releases").glob("*.tar.xz"))
 TODAY = versions.corrections()
+REPLACED = {"scores.corloc": TODAY["scores.corloc"]}
 MODULES = (re.fullmatch(r"objlens\.tasks\.\w+\.steps\.(\w+)", m) for m in ship.present_hashes())
 STEPS = sorted({found[1] for found in MODULES if found} - {*versions.DRAWN})
 
@@ -122,9 +126,32 @@ def test_the_releases_unedited_settings_plan_table_13_the_demo_and_smoke(about):
         assert plan.to_make([f"results/{target}"])
 
 
+def scorecards():
+    return [job for job in pending(*release.artifacts()) if job.step == "quick_scores"]
+
+
+@pytest.mark.workflow
+def test_stored_binding_and_masks_are_kept_and_the_old_corloc_is_not(about, monkeypatch, tmp_path):
+    monkeypatch.setattr(versions, "corrections", lambda: about["corrections"] | REPLACED)
+    versions.identity.cache_clear()
+    jobs = scorecards()
+    versions.identity.cache_clear()
+    for job in jobs:
+        kept = already_stored(job, job.arguments["settings"].scores)
+        assert kept.keys() == {"binding", "masks"}
+        out = tmp_path / job.name
+        quick_scores.run(out, checkpoint=tmp_path / "marks", **resolve(job.arguments))
+        old, new = ({s.name: s.value for s in read_scores(at)} for at in (kept["masks"], out))
+        same = [name for name in old if "corloc" not in name]
+        assert [new[name] for name in same] == pytest.approx([old[n] for n in same], rel=0.001)
+    assert len(jobs) == (4 if about["version"] == "0.3.0" else 0)
+
+
 @pytest.mark.workflow
 def test_a_study_opens_whole_and_only_draws_again_with_the_same_numbers(about):
     assert len(Records().all) == len(list(Path("results/store").glob("*/*.run.json")))
+    for job in scorecards():  # their default scores have changed
+        make(job)
     plan = Plan()
     left = pending(*release.artifacts())
     assert {each.step for each in left} <= set(versions.DRAWN)

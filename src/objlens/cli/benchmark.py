@@ -30,12 +30,15 @@ def benchmark(
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list.")] = False,
     data: Annotated[
         Path | None,
-        typer.Option(help="For compare and commands: a COCO file, or a folder of JPEGs."),
+        typer.Option(
+            help="For compare, commands and scorecard: a COCO file, or a folder of JPEGs."
+        ),
     ] = None,
     images: Annotated[
-        int | None, typer.Option(min=1, help="For those two: how many, unless --data is a file.")
+        int | None,
+        typer.Option(min=1, help="For the first two: how many, unless --data is a file."),
     ] = None,
-    only: Annotated[str | None, typer.Option(help="For commands: the one to time.")] = None,
+    only: Annotated[str | None, typer.Option(help="For the last two: the one to time.")] = None,
 ) -> None:
     """Time objlens against a plain version of the same computation.
 

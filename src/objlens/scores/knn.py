@@ -69,7 +69,7 @@ class Scorer(semantic.Scorer):
         self.remark = f"{len(memory):,} tokens in memory"
         if len(done) < len(queries):
             scratch = memory.file.with_name("sorted")
-            self._search(Index(memory, scratch, self.setup.device))
+            self.search(Index(memory, scratch, self.setup.device))
             scratch.unlink(missing_ok=True)
         return {"knn_miou": self.tally()}
 
@@ -91,7 +91,8 @@ class Scorer(semantic.Scorer):
             shelf("columns").add(pad(met[met >= 0], (0, MOST_SHARES))[at].short().numpy())
             shelf("kept").add([len(kept)])
 
-    def _search(self, index: Index) -> None:
+    def search(self, index: Index) -> None:
+        """Score the images that are not yet scored."""
         shelf, device = self.setup.shelf, self.setup.device
         queries, truth, done = shelf("queries"), shelf("truth"), shelf("overlaps")
         shares, columns = (torch.from_numpy(shelf(n)[:]).to(device) for n in ("shares", "columns"))

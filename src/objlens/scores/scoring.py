@@ -91,7 +91,7 @@ def score_together(
             for name, model in models.items()
         }
         for passes in zip(*(each.passes for each in every.values()), strict=True):
-            _run(passes, batch_size, shelves)
+            feed(passes, batch_size, shelves)
         return {name: each.finish() for name, each in every.items()}
 
 
@@ -247,7 +247,8 @@ class _Followed(Scorer):
         return {m: Tally(*each) for m, each in zip(METRICS["tracking"], sums, strict=True)}
 
 
-def _run(passes: Sequence[Pass], batch_size: int | None, shelves: Shelves) -> None:
+def feed(passes: Sequence[Pass], batch_size: int | None, shelves: Shelves) -> None:
+    """Read what is left of one pass, for each of the models that make it."""
     first = passes[0]
     if not (names := first.names):
         return

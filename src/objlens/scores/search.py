@@ -26,9 +26,11 @@ FAR = -2.0
 class Index:
     """`vectors` are (count, width). A sorted copy is written to `scratch`."""
 
-    def __init__(self, vectors: Shelf, scratch: Path, device: torch.device) -> None:
+    def __init__(
+        self, vectors: Shelf, scratch: Path, device: torch.device, exact: int = EXACT
+    ) -> None:
         self.device, count = device, len(vectors)
-        if count <= EXACT:
+        if count <= exact:
             self.centres, self.sorted = torch.zeros(1, *vectors.shape, device=device), vectors
             self.rows, self.ends = torch.arange(count), [0, count]
             return

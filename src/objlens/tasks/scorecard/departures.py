@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from objlens.config.models import BackboneModel
 from objlens.config.study import Study
 from objlens.engine.item import Drawing
 from objlens.engine.task import tasks
 from objlens.report.papers import PAPERS
-from objlens.report.wording import listed
 from objlens.tasks.shared.weights import assumptions
 
 # By section: what readers call its scores, and the table that holds them all.
@@ -18,12 +16,12 @@ TABLES = {
     "vqa": ("VQA", "accuracy"),
 }
 QUICK = "Scores with no training"
+NEITHER = "Neither paper has them. The notes give each one's protocol."
 
 
 def with_departures(study: Study, base: Drawing, quick: bool = True) -> Drawing:
     """Each line starts with the scores that it bears on. `quick` adds those of neither paper."""
-    own = [*quick_method(study)] if quick else []
-    own[:1] = [f"Neither paper has them. {line}" for line in own[:1]]
+    own = [NEITHER, *quick_method(study)] if quick and study.scorecard else []
     scores: dict[str, list[str]] = {line: [QUICK] for line in own}
     papers = [*PAPERS] if own else []
     for task in tasks():
@@ -43,18 +41,9 @@ def _prefixed(line: str, scores: str) -> str:
 
 
 def quick_method(study: Study) -> Iterator[str]:
-    """How the scores that need no training were taken."""
+    """What was assumed or set for the scores that need no training. See `protocols` too."""
     if (section := study.scorecard) is None:
         return
-    yield f"Features are read at {section.grid} by {section.grid} places in each image."
-    sizes: dict[int, list[str]] = {}
-    for name in section.models:
-        if isinstance(model := study.models[name], BackboneModel):
-            sizes.setdefault(section.image_size or model.image_size, []).append(name)
-    shown = "centre square" if section.crop else "whole"
-    for size, names in sizes.items():
-        who = listed(names) if len(sizes) > 1 else "Every backbone"
-        yield f"{who} saw each image's {shown} at {size} pixels."
     yield from assumptions(study, section.models)
     if section.segments:
         yield f"Each map is cut into {section.segments} segments."
