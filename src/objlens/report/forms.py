@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from matplotlib import rc_context
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from tabulate import tabulate
@@ -172,12 +173,16 @@ def write_plot(
     with PdfPages(stem.with_suffix(".pdf"), metadata={"CreationDate": None}) as pdf:
         for page in (plot.figure, *(_text_pages(remarks) if departures else ())):
             pdf.savefig(page)
-    plot.figure.savefig(stem.with_suffix(".png"))
     write_csv(stem.with_suffix(".csv"), plot.data)
     if plot.gallery is not None:
         write_gallery(stem.parent, plot.gallery)
-    if chart := plot.figure if plot.gallery is None else plot.chart:
-        chart.savefig(stem.with_suffix(".svg"), metadata={"Date": None})
+    # The other forms keep that layout, since finding it takes longer than drawing. Hinting
+    # would make their text wider than the PDF's.
+    with rc_context({"figure.constrained_layout.use": False, "text.hinting": "no_hinting"}):
+        plot.figure.set_layout_engine(None)
+        plot.figure.savefig(stem.with_suffix(".png"))
+        if chart := plot.figure if plot.gallery is None else plot.chart:
+            chart.savefig(stem.with_suffix(".svg"), metadata={"Date": None})
 
 
 def _text_pages(paragraphs: Sequence[str]) -> Iterator[Figure]:
