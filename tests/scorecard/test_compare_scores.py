@@ -144,7 +144,7 @@ def test_each_photograph_is_decoded_once_for_all_models(monkeypatch):
     assert sorted(decoded) == [(name, 224) for name in names]
 
 
-def test_any_folder_will_do_and_keeps_its_own_files():
+def test_any_folder_will_do_and_keeps_its_own_files(monkeypatch):
     Path("Snakefile").unlink()
     Path("results").mkdir()
     own = {"params.yaml": "lr: 0.1\n", "results/metrics.json": '{"loss": 3}'}
@@ -155,6 +155,8 @@ def test_any_folder_will_do_and_keeps_its_own_files():
     assert all(Path(name).read_text() == text for name, text in own.items())
     assert "lr=0.1" in set(objlens.load_results("compare")["model"])
     assert "snakemake" not in published("report.html")
+    monkeypatch.delattr("objlens.tasks.scorecard.survey.survey")  # a repeat runs no model
+    assert "lr=0.1" in compare("python:lr=0.1.py:colours", *SMALL, "--scores=masks")
 
 
 def test_changes_outlast_the_command_and_a_replaced_comparison_is_kept():

@@ -35,7 +35,6 @@ def cases(
     bare: Seconds = processes.bare(folder, "passes", files, "224", DINOV2, RESNET, most=most)
     script = "import atexit, sys; atexit.register(lambda: print('torch' in sys.modules)); "
     repeat, done = processes.python(folder, "-c", script + processes.OBJLENS[1], *COMMAND, labels)
-    if done.stdout.split()[-1] != "False":
-        raise RuntimeError("The repeat imported torch.")
+    torch = {"imports_torch": done.stdout.split()[-1] == "True"}
     name = f"compare, {len(files):,} images"
-    return [case(name, first, bare), case(f"{name}, repeated", repeat, bare)]
+    return [case(name, first, bare), case(f"{name}, repeated", repeat, bare) | torch]

@@ -21,6 +21,7 @@ SURVEY = "objlens.tasks.scorecard.survey"
 def candidates(models: list[Typed], catalogue: Catalogue, request: Request) -> list[Candidate]:
     """A stated `mean` and `std` are the first model's."""
     found: dict[str, Candidate] = {}
+    memo.FOLDER.mkdir(parents=True, exist_ok=True)
     for place, each in enumerate(models):
         asked = replace(request, mean=None, std=None) if place else request
         candidate = _surveyed(each.given, catalogue, asked)
