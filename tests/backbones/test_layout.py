@@ -106,6 +106,12 @@ def test_each_form_of_output_gives_the_map(form, width):
     assert_close(read(Net(FORMS[form], width=width)), read(Net(width=width)))
 
 
+@pytest.mark.parametrize("form", [rows, FORMS["class last"], FORMS["registers last"]])
+def test_tokens_that_each_see_many_patches_are_read(form):
+    blur = nn.AvgPool2d(3, 1, 1)
+    assert_close(read(Net(lambda maps: form(blur(maps)))), read(Net(blur)))
+
+
 SHUFFLE = torch.randperm(64, generator=torch.Generator().manual_seed(0))
 FAULTS = {
     "shuffled anew": lambda m: rows(m)[:, torch.randperm(64)],

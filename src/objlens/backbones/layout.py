@@ -160,8 +160,8 @@ class Experiment:
         others = np.delete(sharp(rounds[0].answers[output, view.width_first]), fit.places)
         # Chance gives this sum a deviation of 0.58.
         is_clear = agreement.sum() / math.sqrt(len(agreement)) > 3.3
-        is_whole = fit.is_run and min(agreement[[0, -1]]) > EXACT and not others.any()
-        is_exact = is_clear and is_whole and self._is_exact(output, view, fit, rounds)
+        is_plain = fit.is_run and min(agreement[[0, -1]]) > EXACT and not others.any()
+        is_exact = is_clear and is_plain and self._is_exact(output, view, fit, rounds)
         return fit.layout(view) if is_exact and self.is_steady(output) else None
 
     def _at_length(self, output: int, view: _View) -> Layout | None:
@@ -169,30 +169,41 @@ class Experiment:
         if (guess := self._guess(view)) is None:
             return None
         grids = view.grids or _grids(view.count, self._hints)
+        likely = view.grids or [
+            grid for grid in grids if grid in self._hints or _oblong(grid, self._size) < 1.05
+        ]
         bands, fine = self._bands(), {guess: [self._round(guess, 0)]}
         for _ in range(ROUNDS + 3):
             rounds = [*bands, *(each for some in fine.values() for each in some)]
             fit = self._best(output, view, grids, rounds, also=[*fine])
             own = fine.setdefault(fit.grid, [])
-            is_placed = min(self._agreement(output, view, fit, [b]).mean() for b in bands) > ROUGH
-            is_lost = (
-                own and not is_placed and self._agreement(output, view, fit, own).mean() < EXACT
-            )
-            if is_lost or len(own) == (1 if view.grids else ROUNDS):
+            agreement = self._agreement(output, view, fit, own).mean() if own else 0
+            if own and (view.grids or agreement < EXACT or len(own) == ROUNDS):
                 break
             own.append(self._round(fit.grid, len(own)))
-        else:
-            return None
-        is_likely = view.grids or fit.grid in self._hints or _oblong(fit.grid, self._size) < 1.05
         # Some of the tokens of a finer grid may pass for an odd grid, or for one with gaps.
         gaps = (np.diff(fit.places) > 1).sum()
-        needed = EXACT if is_likely and gaps <= 2 else 0.93 if gaps else 0.7
-        is_sure = self._agreement(output, view, fit, own).mean() > needed
+        is_sure = agreement > (EXACT if fit.grid in likely and gaps <= 2 else 0.93 if gaps else 0.7)
+        is_sure = is_sure and (agreement > 0.85 or self._is_whole(output, view, fit))
         if len(own) > 1 and is_sure and self._is_exact(output, view, fit, own):
             return fit.layout(view)
-        is_rough = is_placed and is_likely and fit.is_run
+
+        # Tokens that each see many cells fit several grids alike, so the likely one is taken.
+        run = self._best(output, view, likely or [guess], rounds, gaps=False)
+        is_best = run.worth >= fit.worth * (0.999 if agreement > 0.6 else 0.7)
+        is_placed = min(self._agreement(output, view, run, [each]).mean() for each in bands) > ROUGH
+        own = fine.get(run.grid) or [self._round(run.grid, 0)]
+        if not is_best or not is_placed or self._is_astray(output, view, run, own):
+            return None
+        return run.layout(view) if view.grids or self._is_whole(output, view, run) else None
+
+    def _is_whole(self, output: int, view: _View, fit: _Fit) -> bool:
+        """Whether the patches are enough to tell, and no other token favours a band as they do."""
+        bands = [each.answers[output, view.width_first] for each in self._bands()]
+        leaning = sum(each.max(1) / (each.mean(1) + 1e-30) - 1 for each in bands) / 2
+        others = np.delete(leaning, fit.places)
         return (
-            fit.layout(view) if is_rough and not self._is_astray(output, view, fit, own) else None
+            len(fit.places) >= 16 and not (others > np.median(leaning[fit.places]) / 2 + 0.1).any()
         )
 
     def _guess(self, view: _View) -> Grid | None:
@@ -237,6 +248,7 @@ class Experiment:
         grids: Sequence[Grid],
         rounds: list[_Round],
         also: Sequence[Grid] = (),
+        gaps: bool = True,
     ) -> _Fit:
         """Every grid is tried with its patches in one run, and the likeliest with gaps too."""
         answers = contrasts([each.answers[output, view.width_first] for each in rounds])
@@ -258,7 +270,7 @@ class Experiment:
             # The less tokens agree, the more a gap must gain. This is a likelihood ratio of e**8.
             mean = np.clip(total / each.shape[2], 0.05, 1)
             cost = max(0.3, 8 * (1 - mean**2) / (IMAGES - 1) / mean) / len(rounds)
-            order, places, total = align(each, cost)
+            order, places, total = align(each, cost if gaps else math.inf)
             worth = max(total, 0) ** 2 / len(places)
             fits.append(_Fit(grid, orders(grid, stored)[order], places, worth))
         return max(fits, key=lambda fit: fit.worth)
