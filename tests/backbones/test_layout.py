@@ -238,11 +238,12 @@ def tokens(module, **more):
         lambda pixels: (pixels - 255 * MEAN) / (255 * STD),
     ],
 )
-def test_a_module_that_normalises_its_own_input_is_given_plain_pixels(first, caplog):
+def test_a_module_that_normalises_its_own_input_is_given_plain_pixels(first, capsys):
     own = tokens(Net(first=first))
-    assert not caplog.text
+    assert "assumes" not in capsys.readouterr().err
     assert_close(own, tokens(Net()), atol=1e-4, rtol=0)
-    assert "assumes a mean of (0.485, 0.456, 0.406)" in caplog.text and "--mean" in caplog.text
+    said = capsys.readouterr().err
+    assert "assumes a mean of (0.485, 0.456, 0.406)" in said and "--mean" in said
 
 
 def test_a_mean_in_units_of_255_is_refused(data):

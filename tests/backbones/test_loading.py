@@ -1,5 +1,4 @@
 import json
-import logging
 from fractions import Fraction
 
 import httpx2
@@ -87,11 +86,10 @@ def test_the_image_tower_is_taken_from_a_whole_clip(tmp_path):
     assert load(tmp_path, weights="random").width == 32
 
 
-def test_normalisation_travels_with_the_weights(tmp_path, caplog):
+def test_normalisation_travels_with_the_weights(tmp_path, capsys):
     save("hf-dino", tmp_path)
-    with caplog.at_level(logging.WARNING):
-        load(tmp_path)
-    assert "assumes a mean of (0.485" in caplog.text
+    load(tmp_path)
+    assert "assumes a mean of (0.485" in capsys.readouterr().err
     stated = {"image_mean": [0.5] * 3, "image_std": [0.25] * 3}
     (tmp_path / "preprocessor_config.json").write_text(json.dumps(stated), encoding="utf-8-sig")
     assert load(tmp_path).normalise(torch.ones(3, 1, 1)).flatten().tolist() == [2, 2, 2]

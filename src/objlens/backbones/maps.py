@@ -20,8 +20,7 @@ from objlens.backbones import outputs
 from objlens.backbones.factory import explain
 from objlens.backbones.families import any_size, is_plain_vit, stretches
 from objlens.backbones.layout import Experiment, Grid, Layout, by_shape
-from objlens.backbones.libraries import Normalisation, borrowed, placing
-from objlens.backbones.normalisation import expected, tell
+from objlens.backbones.libraries import borrowed, placing
 from objlens.backbones.wrappers import encoder_of, is_stock, of_transformers
 from objlens.config.errors import InputError
 
@@ -94,12 +93,6 @@ class TokenMaps:
     @property
     def stretches(self) -> bool:
         return stretches(self.module)
-
-    @property
-    def normalisation(self) -> Normalisation:
-        found = expected(self.module, self.name, self.fixed_size or 224)
-        tell(self.module, self.name, found)
-        return found
 
     def numbers(self, layers: Iterable[int] | str) -> list[int]:
         """The layers from 0, in order, and always the last. Negative ones count from the end."""

@@ -1,6 +1,5 @@
 """The normalisation of pixels that a module expects."""
 
-import logging
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +13,7 @@ from objlens.backbones.libraries import CLIP, Normalisation, borrowed, placing
 from objlens.backbones.weights import read_json
 from objlens.backbones.wrappers import is_stock, of_transformers, unwrapped
 from objlens.config.backbones import IMAGENET, STATE_IT, assumption
+from objlens.config.errors import warn
 
 RAW, BYTES = ((0, 0, 0), (1, 1, 1)), ((0, 0, 0), (1 / 255,) * 3)
 # The functions with which a model begins, once its pixels are ready.
@@ -42,7 +42,7 @@ def tell(module: nn.Module, name: str, normalisation: Normalisation, built: bool
         )
         if not built or (Path.cwd(), message) not in _said:
             _said.add((Path.cwd(), message))
-            _warn(message)
+            warn(message)
 
 
 def expected(
@@ -55,7 +55,7 @@ def expected(
     """What the user has `given`; else none, if the module normalises; else what is stated."""
     own = _own(unwrapped(module), size)
     if given and own and any(given[0]):
-        _warn(
+        warn(
             f"{name} normalises its own input, so the given mean and std come on top of that. "
             "Unless training did the same, leave them out."
         )
@@ -129,7 +129,3 @@ class _FirstLayer(TorchFunctionMode):
             self.means.append(next(a for a in args if isinstance(a, Tensor)).double().mean().item())
             raise StopIteration
         return func(*args, **kwargs or {})
-
-
-def _warn(message: str) -> None:
-    logging.getLogger(__name__).warning("objlens: warning: %s", message)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from objlens.backbones.saved import read_outline
+from objlens.backbones.pickles import read_outline
 from objlens.config.backbones import IMAGENET, Backbone, Colour
 
 # timm's plain ViTs. They default to Google's normalisation, which none of `METHODS` uses.

@@ -11,9 +11,9 @@ from torch import Tensor, nn
 
 from objlens.backbones.build import build
 from objlens.backbones.device import default_device
-from objlens.backbones.libraries import Normalisation
-from objlens.backbones.maps import Slots, TokenMaps, borrowed
-from objlens.backbones.normalisation import Assumed
+from objlens.backbones.libraries import Normalisation, borrowed
+from objlens.backbones.maps import Slots, TokenMaps
+from objlens.backbones.normalisation import Assumed, expected, tell
 from objlens.config.backbones import FACTORY, Backbone, assumption
 from objlens.config.errors import InputError, nearest
 from objlens.config.scores import BASELINES, FINEST_GRID
@@ -80,17 +80,17 @@ def from_module(
     """A module, on whichever device it is. `size` is rounded to a whole number of its patches."""
     maps = TokenMaps(module, name)
     chosen = maps.numbers(layers)
+    side = whole_patches(size or maps.fixed_size or USUAL_SIZE, maps.patch_size)
+    used = expected(module, name, side, normalisation)
+    tell(module, name, used)
     mean, spread = (
-        torch.tensor(each, dtype=torch.float32, device=maps.device).view(-1, 1, 1)
-        for each in normalisation or maps.normalisation
+        torch.tensor(each, dtype=torch.float32, device=maps.device).view(-1, 1, 1) for each in used
     )
 
     def see(batch: Batch) -> Mapping[int, Seen]:
         return maps((batch.rgb(maps.device) - mean) / spread, chosen)
 
-    side = whole_patches(size or maps.fixed_size or USUAL_SIZE, maps.patch_size)
     stretches = maps.stretches or not maps.fixed_size
-    used = normalisation or maps.normalisation
     assumed = assumption(*used) if isinstance(used, Assumed) else ""
     return Model(
         name, see, side, maps.device, partial(borrowed, module), maps.patch_size, stretches, assumed
