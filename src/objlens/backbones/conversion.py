@@ -59,8 +59,7 @@ def convert(weights: Mapping[str, Tensor], module: nn.Module) -> Weights:
             state = {re.sub(old, new, key): each for key, each in state.items()}
     if state and all(re.match(r"\d+\.", key) for key in state):  # Sequential(*model.children())
         names = {str(place): name for place, (name, _) in enumerate(module.named_children())}
-        split = ((*key.split(".", 1), each) for key, each in state.items())
-        state = {f"{names.get(place, place)}.{rest}": each for place, rest, each in split}
+        state = {re.sub(r"^\d+", lambda m: names.get(m[0], m[0]), k): state[k] for k in state}
     known = [each.__module__ for each in type(module).__mro__ if each.__module__ in CONVERTERS]
     return _for_timm(state, module, sys.modules[known[0]]) if known else state
 

@@ -200,7 +200,7 @@ class Experiment:
     def _is_whole(self, output: int, view: _View, fit: _Fit) -> bool:
         """Whether the patches are enough to tell, and no other token favours a band as they do."""
         bands = [each.answers[output, view.width_first] for each in self._bands()]
-        leaning = sum(each.max(1) / (each.mean(1) + 1e-30) - 1 for each in bands) / 2
+        leaning = np.mean([each.max(1) / (each.mean(1) + 1e-30) - 1 for each in bands], axis=0)
         others = np.delete(leaning, fit.places)
         return (
             len(fit.places) >= 16 and not (others > np.median(leaning[fit.places]) / 2 + 0.1).any()

@@ -64,7 +64,8 @@ class TokenMaps:
     """
 
     def __init__(self, module: nn.Module, name: str = "The module") -> None:
-        self.module: Any = encoder_of(module)
+        encoder: Any = encoder_of(module)
+        self.module = encoder
         self.name, self._blocks = name, _blocks(self.module)
         self.layers = max(len(self._blocks), 1)
         self.device, self._dtype = placing(self.module)

@@ -110,7 +110,7 @@ def _shape(shapes: Mapping[str, tuple[int, ...]], *ends: str) -> tuple[int, ...]
 
 
 def _normalisation(settings: Mapping[str, Any]) -> tuple[Colour, Colour] | None:
-    pairs = (
+    pairs: Iterable[Any] = (
         (value, settings.get(f"{key.removesuffix('mean')}std"))
         for key, value in settings.items()
         if MEAN.fullmatch(key)

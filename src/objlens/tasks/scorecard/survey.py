@@ -111,7 +111,8 @@ def _of_backbone(
     else:
         shape = check(loaded, backbone.source)
     if isinstance(loaded, VitTokens | LastFeatures) and not backbone.builder.startswith(FACTORY):
-        candidate = _noted(candidate, getattr(loaded, "vit", loaded).normalisation)
+        holder = loaded.vit if isinstance(loaded, VitTokens) else loaded
+        candidate = _noted(candidate, holder.normalisation)
     candidate = _shaped(candidate, shape, f" at {model.image_size} pixels")
     return replace(candidate, is_quick=candidate.is_quick or seen is not None)
 
