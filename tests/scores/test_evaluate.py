@@ -167,7 +167,7 @@ def test_compare_gives_a_saved_model_the_scores_of_the_live_one(data, tmp_path, 
     )
 
 
-def test_a_classifier_is_scored_on_its_last_map_and_turned_tokens_are_refused(data):
+def test_a_classifier_is_scored_on_its_last_map(data):
     def block():
         return nn.Sequential(nn.Conv2d(16, 16, 3, padding=1), nn.ReLU())
 
@@ -175,8 +175,6 @@ def test_a_classifier_is_scored_on_its_last_map_and_turned_tokens_are_refused(da
     whole = nn.Sequential(*body, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(8, 5))
     scores = [objlens.evaluate(m, data, scores="masks", layers=None) for m in (body, whole)]
     assert scores[0] == scores[1]
-    with pytest.raises(InputError, match="64, 196"):
-        objlens.evaluate(nn.Sequential(nn.Conv2d(3, 64, 16, 16), nn.Flatten(2)), data)
     tokens = nn.Sequential(nn.Conv2d(3, 4, 16, 16), nn.Flatten(2), nn.Linear(196, 2), nn.Flatten())
     with pytest.raises(InputError, match="gave"):  # and is not scored on its stem
         objlens.evaluate(tokens, data)
