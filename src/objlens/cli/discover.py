@@ -53,7 +53,7 @@ def discover(
     \b
     Examples:
       objlens discover photos/ --out found
-      objlens discover cat.jpg --out found --method tokencut --backbone dinov2-base
+      objlens discover cat.jpg --out found --method object-dino --backbone dinov2-base
     """
     from objlens.config.backbones import normalised
     from objlens.config.load import default_params, load_settings

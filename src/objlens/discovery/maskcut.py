@@ -33,7 +33,7 @@ def locate(evidence: Evidence, grid: Grid, settings: MaskCut) -> Found:
 
 def _cut(links: Tensor, grid: Grid) -> Tensor:
     """(batch, patches): a component on the side of the cut that does not hold three corners."""
-    vector = second_eigenvector(links)
+    vector = second_eigenvector(links, quick=True)
     side = (vector > vector.mean(-1, keepdim=True)).unflatten(-1, grid)
     corners = side[:, :: grid.rows - 1, :: grid.columns - 1].sum((1, 2))
     vector = torch.where(corners[:, None] >= 3, -vector, vector)

@@ -1,12 +1,6 @@
 """The evidence that LOST, TokenCut and MaskCut share: the last layer's keys, or its values.
 
-Their papers read DINO's keys. DINOv2-S's keys are so alike that the papers' thresholds link every
-patch, and centred keys score about as the whole image does, so the shipped settings read values.
-
-For the table in docs/measured.md, each method tried 24 settings: keys or values, centred or not,
-and 6 thresholds. The base model's best are in params.yaml. On `dinov2-reg-small` at size 308, the
-best thresholds were 0.32 (MaskCut, TokenCut) and 7.4 (LOST); there Object-DINO's was 1, and
-DINO-seg did best with head 2 and a mass of 0.92.
+Their papers read DINO's keys. DINOv2's are so alike that the papers' thresholds link every patch.
 """
 
 from torch import Tensor

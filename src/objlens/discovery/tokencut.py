@@ -8,4 +8,4 @@ from objlens.discovery.patch_features import feature_products
 
 def locate(evidence: Evidence, grid: Grid, settings: TokenCut) -> Found:
     cosines = feature_products(evidence, centre=settings.centre, cosine=True)
-    return cut_object(cosines > settings.threshold, grid)
+    return cut_object(cosines > settings.threshold, grid, quick=True)
