@@ -115,62 +115,26 @@ methods:
     backbone: dinov2-small
     temperature: 60
     clusters: 5
-    tested: {dinov2-small: {}}
+    tested: {dinov2-small: {}, dino-small: {}}
   object-dino-last-layer:
     kind: object-dino
     backbone: dinov2-small
     layers: last
-    tested: {dinov2-small: {}, dinov2-reg-base: {size: 308, fit: area, threshold: 1.5}}
+    tested: {dinov2-small: {}, dino-small: {}}
   object-dino-released: # the settings in the authors' code
     kind: object-dino
-    backbone: dinov2-small
+    backbone: dinov3-base
     temperature: 8
     clusters: 12
     seed: 42
     descriptor: column-means
     graph: cosine-rows
-    threshold: -0.35
-    tested: {dinov2-small: {threshold: 0.93}} # there, -0.35 links every patch
-  # These four were made for DINO; under dino-small stand their papers' settings. DINOv2's keys
-  # are so alike that they would link every patch, so the first three read its values.
-  lost:
-    kind: lost
-    backbone: dinov2-reg-small
-    fit: area
-    features: values
-    tested:
-      dinov2-reg-small: {}
-      dinov2-reg-base: {size: 308, threshold: 27}
-      dino-small: {features: keys, size: 640, fit: pad}
-  tokencut:
-    kind: tokencut
-    backbone: dinov2-reg-small
-    fit: area
-    features: values
-    tested:
-      dinov2-reg-small: {}
-      dinov2-reg-base: {size: 308, threshold: 0.27}
-      dino-small: {features: keys, size: 640, fit: pad}
-  maskcut:
-    kind: maskcut
-    backbone: dinov2-reg-small
-    fit: area
-    features: values
-    tested:
-      dinov2-reg-small: {}
-      dinov2-reg-base: {size: 308, threshold: 0.14}
-      dino-small: {features: keys, size: 480, fit: square}
-  dino-seg:
-    kind: dino-seg
-    backbone: dinov2-reg-small
-    fit: area
-    head: 3
-    mass: 0.85
-    tested:
-      dinov2-reg-small: {}
-      dinov2-reg-base: {size: 308, head: 0, mass: 0.92}
-      dinov2-small: {head: 4, mass: 0.8}
-      dino-small: {head: 4, mass: 0.6, size: 640, fit: pad}
+    threshold: -0.35 # on DINO and DINOv2, this links every patch
+  # These four have their papers' settings. MaskCut's paper has a larger DINO, ViT-B/8.
+  lost: {kind: lost, backbone: dino-small, size: 640, fit: pad, tested: {dino-small: {}}}
+  tokencut: {kind: tokencut, backbone: dino-small, size: 640, fit: pad, tested: {dino-small: {}}}
+  maskcut: {kind: maskcut, backbone: dino-small, size: 480, fit: square, tested: {dino-small: {}}}
+  dino-seg: {kind: dino-seg, backbone: dino-small, size: 640, fit: pad, tested: {dino-small: {}}}
   whole-image: {kind: fixed-box, share: 1.0}
   centred-box: {kind: fixed-box, share: 0.8}
 
@@ -239,11 +203,11 @@ studies:
     precision: bfloat16
     methods:
       tokencut: # the Object-DINO paper's baseline
-        features: keys
+        size: 224
         fit: square
         tested:
           dinov2-base: {centre: true} # uncentred, its keys link every pair of patches
-          dino-small: {fit: pad} # as in TokenCut's own paper
+          dino-small: {size: 640, fit: pad} # as in TokenCut's own paper
     discovery:
       datasets: [voc07, voc12, coco20k]
       methods:

@@ -1,4 +1,7 @@
-"""LOST, TokenCut, DINO-seg and MaskCut on made-up evidence."""
+"""LOST, TokenCut, DINO-seg and MaskCut on made-up evidence, and TokenCut on photographs."""
+
+import json
+import random
 
 import numpy as np
 import pytest
@@ -6,6 +9,7 @@ import torch
 from discovery.planted import layout, locate, planted_keys
 from scipy import ndimage
 
+import objlens
 from objlens.benchmarks.discovery_plain import plain_cut
 from objlens.config.errors import InputError
 from objlens.config.methods import DinoSeg, Lost, MaskCut, TokenCut
@@ -18,8 +22,8 @@ TWO = layout(*["0000000000", "0110000000", "0110002220", "0000002220", "00000022
 
 
 def planted(seed):
-    random = np.random.default_rng(seed)
-    (x0, y0), (width, height) = random.integers(0, 5, 2), random.integers(2, 5, 2)
+    draw = np.random.default_rng(seed)
+    (x0, y0), (width, height) = draw.integers(0, 5, 2), draw.integers(2, 5, 2)
     regions = np.zeros((9, 12), int)
     regions[y0 : y0 + height, x0 : x0 + width] = 1
     return regions, [x0, y0, x0 + width, y0 + height]
@@ -118,6 +122,16 @@ def test_the_cut_agrees_with_scipy_on_random_graphs():
     masks = cut_object(links, Grid(6, 8)).masks[:, 0]
     for mask, graph in zip(masks.numpy(), links.numpy(), strict=True):
         assert (mask == plain_cut(graph, (6, 8))).all()
+
+
+@pytest.mark.workflow
+def test_tokencut_by_default_gives_the_boxes_of_its_authors_code(real_data):
+    theirs = json.loads((real_data / "voc/tokencut_boxes.json").read_bytes())
+    names = random.Random(0).sample(sorted(theirs), 34)
+    folder = real_data / "voc/VOCdevkit/VOC2012/JPEGImages"
+    found = objlens.discover([folder / name for name in names], method="tokencut")
+    same = [each.boxes[0].tolist() == theirs[name] for name, each in zip(names, found, strict=True)]
+    assert np.mean(same) >= 0.88
 
 
 def test_components_agree_with_scipy():
