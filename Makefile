@@ -8,9 +8,9 @@ COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests?/' .venv/li
 
 .PHONY: demo test test-fast pytest lint install lock ship
 
-# `make demo VERBOSE=1` shows every job.
+# `make demo VERBOSE=1` shows every job. Its jobs are small, and finish sooner side by side.
 demo: install
-	@OBJLENS_VERBOSE=$(VERBOSE) $(BIN)/snakemake results/demo/report.html \
+	@OBJLENS_VERBOSE=$(VERBOSE) $(BIN)/snakemake --max-threads 1 results/demo/report.html \
 		results/demo/measurements.csv results/demo/accuracy.md results/demo/object_dino/corloc.md
 
 test: lint pytest
