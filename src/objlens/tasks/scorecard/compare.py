@@ -73,6 +73,8 @@ class Comparison:
             "models": [each.name for each in models],
             "scores": list(request.quick),
             "image_size": request.stated_size,
+            # As on COCO. With one for each object, models spend them on the ground, and tiles win.
+            "segments": 7 * ("masks" in missing),
             "layers": request.layers,
             "image_sizes": list(request.sizes),
             "checkpoints": {each.name: each.checkpoints for each in models if each.checkpoints},
