@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import partial
 from operator import ne
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Literal, cast
 
 import typer
 
@@ -26,14 +26,9 @@ Key = Annotated[
 ]
 
 
-class Fix(StrEnum):
+class Fix(StrEnum):  # typer takes no list of Literal
     SINGULARS = "singulars"
     SYNONYMS = "synonyms"
-
-
-class Ids(StrEnum):
-    LABELS = "labels"
-    NAMES = "names"
 
 
 @app.command()
@@ -54,7 +49,7 @@ def corloc(
         bool, typer.Option("--given-only", help="Score only the images that have a box.")
     ] = False,
     ids: Annotated[
-        Ids | None,
+        Literal["labels", "names"] | None,
         typer.Option(help="Whether a result's image_id is the labels' id, or the file's number."),
     ] = None,
 ) -> None:
@@ -72,7 +67,7 @@ def corloc(
     from objlens.metrics.corloc import hits
 
     annotated = read_truth(data, split, only)
-    given, truth = read_boxes(boxes, annotated, cast(Any, ids)), annotated.boxes
+    given, truth = read_boxes(boxes, annotated, ids), annotated.boxes
     predicted, unknown = pair(given, truth, boxes)
     with_objects = [name for name in truth if truth[name]]
     if not with_objects:
@@ -113,7 +108,8 @@ def chair(
         Path | None, typer.Option(help="A class and its words a line. Else the original, fetched.")
     ] = None,
     fix: Annotated[
-        list[Fix] | None, typer.Option(help="Mend a flaw of the reference scorer. May be repeated.")
+        list[Fix] | None,
+        typer.Option(help="Mend a flaw of the reference scorer. May be repeated."),
     ] = None,
     trim: Annotated[bool, typer.Option("--trim", help="Drop an unfinished last sentence.")] = False,
     key: Key = None,

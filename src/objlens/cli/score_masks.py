@@ -3,7 +3,6 @@
 import json
 import sys
 from collections.abc import Callable
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
@@ -14,11 +13,6 @@ from objlens.config.masks import MaskProtocol
 
 if TYPE_CHECKING:
     from objlens.datasets.masks.truth import TrueMasks
-
-
-class Rules(StrEnum):
-    SPOT = "spot"
-    DINOSAUR = "dinosaur"
 
 
 def masks(
@@ -32,8 +26,9 @@ def masks(
         bool, typer.Option("--crop", help="The PNGs show each image's centre square.")
     ] = False,
     protocol: Annotated[
-        Rules, typer.Option(help="Whose rules for crowds and overlaps.", case_sensitive=False)
-    ] = Rules.SPOT,
+        MaskProtocol,
+        typer.Option(help="Whose rules for crowds and overlaps.", case_sensitive=False),
+    ] = "spot",
     given_only: Annotated[
         bool, typer.Option("--given-only", help="Score only the images that have a PNG.")
     ] = False,
@@ -52,7 +47,7 @@ def masks(
     from objlens.datasets.masks.truth import resized
     from objlens.metrics.segmentation import MASK_METRICS, mask_scores, mean_scores
 
-    names, true_masks = _truth(data, cast(MaskProtocol, protocol.value))
+    names, true_masks = _truth(data, protocol)
     files = pair_label_images(names, masks)
     missing = [name for name in names if name not in files]
     if missing and not (given_only and files):
@@ -89,7 +84,7 @@ def masks(
         )
     counts = {"missing": len(missing), "no_object": sum(len(mean_scores([r])) < 3 for r in rows)}
     result = {"images": len(rows) - len(unusable)} | {name: scores[name] for name in MASK_METRICS}
-    print(json.dumps(result | counts | {"protocol": protocol.value, "crop": crop}))
+    print(json.dumps(result | counts | {"protocol": protocol, "crop": crop}))
 
 
 def _truth(data: Path, protocol: MaskProtocol) -> tuple[list[str], Callable[[str], "TrueMasks"]]:
