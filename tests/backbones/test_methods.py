@@ -28,6 +28,7 @@ from objlens.config.backbones import IMAGENET, Backbone, split_source
 from objlens.config.errors import InputError
 from objlens.config.scorecard import Scorecard
 from objlens.engine.artifact import Artifact
+from objlens.engine.outside import look_again
 from objlens.tasks.scorecard.departures import quick_method
 from objlens.tasks.shared import weights
 
@@ -149,7 +150,7 @@ def test_a_checkpoints_settings_give_its_normalisation(settings, caplog):
 
 
 def study_of(entry):
-    weights._weights.cache_clear()
+    look_again()
     changes = {"backbones.mine": entry, "models.Mine": {"kind": "encoder", "backbone": "mine"}}
     return planned(changes).settings.study("quick")
 
@@ -202,8 +203,8 @@ def test_the_command_in_the_message_joins_shards(kind, monkeypatch):
 
 
 def corrected(entry, step="features"):
-    weights._weights.cache_clear()
-    backbone = weights._weights("mine", validate.build(Backbone, entry), Path.cwd())
+    look_again()
+    backbone = weights.of("mine", validate.build(Backbone, entry))
     code = Artifact(step, "mine", {"backbone": backbone}).code
     return {key.rpartition(".")[2] for key in code if key.startswith("version of backbones.")}
 

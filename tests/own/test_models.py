@@ -23,10 +23,11 @@ from objlens.config.models import EncoderModel
 from objlens.datasets.imageset import ImageSet
 from objlens.engine.artifact import lineage
 from objlens.engine.factory import factory_hashes
+from objlens.engine.outside import look_again
 from objlens.representations import encoder
 from objlens.representations.check import Shape, check_backbone
 from objlens.representations.features import FeatureFile
-from objlens.tasks.shared import datasets, representations, weights
+from objlens.tasks.shared import datasets, representations
 
 CPU = torch.device("cpu")
 IMAGE = Image.fromarray(np.random.default_rng(0).integers(256, size=(40, 50, 3), dtype=np.uint8))
@@ -198,7 +199,7 @@ def test_the_check_names_a_factorys_fault(fault, message):
 
 
 def features(entry, model=None):
-    weights._weights.cache_clear()
+    look_again()
     model = model or {"kind": "encoder", "backbone": "mine", "image_size": 32}
     changes = {"backbones.mine": entry, "models.Mine": model}
     changes["datasets.sprites"] = {"kind": "sprites", "train": 4, "val": 1, "test": 2}
@@ -226,7 +227,7 @@ def test_editing_a_factory_or_what_it_imports_renews_its_features(source):
 
     def renews(name, added):
         Path(name).write_text(files[name] + added)
-        weights._weights.cache_clear()
+        look_again()
         path = representations.features(study, "sprites", "Mine").path
         Path(name).write_text(files[name])
         return path != artifact.path

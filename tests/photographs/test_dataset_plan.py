@@ -23,6 +23,7 @@ from objlens.datasets.questionset import QuestionSet
 from objlens.engine import manifest
 from objlens.engine.artifact import resolve
 from objlens.engine.job.__main__ import make
+from objlens.engine.outside import look_again
 from objlens.tasks.shared import datasets, official
 from objlens.tasks.shared.steps import images
 
@@ -37,7 +38,7 @@ def study_folder(tmp_path, monkeypatch):
 
 def planned(settings):
     """The image set, as a new process would plan it."""
-    datasets._images.cache_clear()
+    look_again()
     return datasets.images(layouts.study(mine=settings), "mine")["images"]
 
 

@@ -21,10 +21,10 @@ from objlens.engine import code, versions
 from objlens.engine.artifact import fingerprint, lineage, pending
 from objlens.engine.job.__main__ import make
 from objlens.engine.job.record import write_record, write_start
+from objlens.engine.outside import look_again
 from objlens.engine.status import Status
 from objlens.engine.targets import Plan
 from objlens.store.integrity import checksums
-from objlens.tasks.shared import datasets
 
 IMAGES, FIT = "objlens.datasets.imageset", "objlens.vqa.fit"
 DRAWINGS = {"draw": 3, "measurements": 1}
@@ -33,7 +33,7 @@ DRAWINGS = {"draw": 3, "measurements": 1}
 def forget():
     code.code_hashes.cache_clear()
     versions.identity.cache_clear()
-    datasets._images.cache_clear()
+    look_again()
 
 
 @pytest.fixture

@@ -44,3 +44,6 @@ class Study(Catalogue):
     probes: Probes | None = None
     hallucination: HallucinationGrid | None = None
     scorecard: Scorecard | None = None
+
+    # Caches know a study by its identity, since dictionaries have no hash.
+    __hash__ = object.__hash__

@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from objlens.config.errors import InputError
 from objlens.engine.artifact import Artifact
@@ -54,9 +54,12 @@ def watch_as(alias: str, digest: str) -> None:
 
 
 def per_plan(read: F) -> F:
-    """`functools.cache` for what looks at users' files: each new plan looks again."""
-    _CACHES.append(cache(read))
-    return _CACHES[-1]
+    """`functools.cache` for planning: each new plan, and each folder, looks at users' files again.
+
+    Answers are shared, so callers must not change them.
+    """
+    _CACHES.append(cached := cache(lambda folder, *args, **kwargs: read(*args, **kwargs)))
+    return cast(F, wraps(read)(lambda *args, **kwargs: cached(Path.cwd(), *args, **kwargs)))
 
 
 def look_again() -> None:

@@ -5,7 +5,6 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -72,11 +71,8 @@ class Plan:
         """Before a real run: pin the hub weights behind the targets, which may move their paths."""
         if pins.pin(map(self.target, targets), fetch):
             outside.look_again()
-            # What is cached for a study lasts as long as that object.
-            studies = {name: replace(each) for name, each in self.settings.studies.items()}
-            self.settings, requested = replace(self.settings, studies=studies), [*self._requested]
+            requested = [*self._requested]
             self._planned, self._stored, self._requested = {}, {}, {}
-            del self.names
             for target in requested:
                 self.target(target)
 

@@ -142,7 +142,7 @@ class Benchmark:
         random = isinstance(decoder, Vcd | Degf) or draws
         return {
             **self._shared(),
-            "language_model": weights.language_model(self.study, model),
+            "language_model": weights.of(model, self.study.language_models[model]),
             "decoder": _with_models(decoder),
             "max_new_tokens": self.max_new_tokens,
             "seed": self.grid.seed if random else 0,
@@ -262,7 +262,8 @@ def _with_models(decoder: Decoder) -> Decoder | Outside:
     if not isinstance(decoder, Detecting):
         return _with_generator(decoder) if isinstance(decoder, Degf) else decoder
     parts = {
-        key: weights.part(f"{decoder.kind}.{key}", each) for key, each in decoder.parts.items()
+        key: weights.of(f"{decoder.kind}.{key}", each, "decoders")
+        for key, each in decoder.parts.items()
     }
     downloads = tuple(
         each.download for each in parts.values() if isinstance(each.download, Artifact)

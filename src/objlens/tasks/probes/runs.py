@@ -11,7 +11,7 @@ from objlens.config.trained import Vae
 from objlens.config.vqa_seeds import seeds
 from objlens.engine.artifact import Artifact
 from objlens.engine.item import Drawing, Item, Measurement
-from objlens.engine.per_study import per_study
+from objlens.engine.outside import per_plan
 from objlens.tasks.shared import datasets, head_protocol, heads, model_protocol, representations
 from objlens.tasks.shared.selection import Run, needed, selected
 
@@ -21,7 +21,7 @@ ALWAYS = (
 )
 
 
-@per_study
+@per_plan
 def scores(study: Study, run: Run) -> Measurement:
     """One probe, and its floor."""
     labels: dict[str, Any] = {"task": "probe", "dataset": datasets.shown(study, run.dataset)}

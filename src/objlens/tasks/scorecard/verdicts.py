@@ -7,7 +7,7 @@ from typing import Any
 from objlens.config.study import PAPER, Study
 from objlens.engine.artifact import Artifact, Outside, resolve
 from objlens.engine.item import Drawing
-from objlens.engine.per_study import per_study
+from objlens.engine.outside import per_plan
 from objlens.engine.task import tasks
 from objlens.report.contest import Entrant
 from objlens.tasks.shared.contests import Contest
@@ -34,13 +34,13 @@ def per_image(study: Study) -> Drawing:
     return replace(differences(study), function=function, title=title, measurements=())
 
 
-@per_study
+@per_plan
 def judged(study: Study, sections: tuple[str, ...] | None = None) -> Artifact:
     """The folder that `read_verdicts` reads. With `sections`, it needs no other section's runs."""
     return differences(study, sections).artifact("differences")
 
 
-@per_study
+@per_plan
 def compared(study: Study) -> list[str]:
     """The image models that the scorecard sets side by side. Empty if the study has none."""
     listed = (study.scorecard, study.probes, study.vqa)

@@ -8,7 +8,7 @@ from objlens.config.study import Study
 from objlens.config.trained import Trained
 from objlens.engine.artifact import Artifact
 from objlens.engine.item import Drawing, Item, Measurement, NotInStudyError
-from objlens.engine.per_study import per_study
+from objlens.engine.outside import per_plan
 from objlens.store.budgeted import BUDGET
 from objlens.tasks.shared import datasets, model_protocol, representations
 from objlens.tasks.shared.selection import Run, needed, selected
@@ -32,7 +32,7 @@ def segments(study: Study, run: Run, untrained: bool = False) -> Artifact:
     return Artifact("segment", name, arguments, modules=source.modules)
 
 
-@per_study
+@per_plan
 def scores(study: Study, run: Run, untrained: bool = False) -> Measurement:
     found = segments(study, run, untrained)
     arguments = {"images": found.arguments["images"], "segments": found}

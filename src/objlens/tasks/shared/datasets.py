@@ -41,7 +41,7 @@ def images(study: Study, name: str) -> dict[str, Any]:
     `train_limit` says how many count.
     """
     whole = _chain(study, name)[-1]
-    stored = _images(whole, study.datasets[whole], Path.cwd())
+    stored = _images(whole, study.datasets[whole])
     if (holder := source(study, name))[0] != whole:
         stored = _image_set(*holder, stored.arguments["root"])
     photographs = isinstance(stored.arguments["settings"], Photographs)
@@ -93,8 +93,8 @@ def vqa_v2_questions(study: Study, name: str) -> Artifact:
 
 def own_questions(name: str, settings: OwnQuestions) -> Artifact:
     """A user's questions. Editing their file changes this artifact, but not the stored images."""
-    whole = _image_set(name, settings, _own_questions(name, settings, Path.cwd())[0])
-    stored = _images(name, settings, Path.cwd())
+    whole = _image_set(name, settings, _own_questions(name, settings)[0])
+    stored = _images(name, settings)
     arguments = {"settings": settings, "images": stored, "root": whole.arguments["root"]}
     return Artifact("own_questions", name, arguments)
 
@@ -191,15 +191,15 @@ def _chain(study: Study, name: str) -> list[str]:
 
 
 @per_plan
-def _images(name: str, settings: Dataset, workdir: Path) -> Artifact:
+def _images(name: str, settings: Dataset) -> Artifact:
     """Planned once a plan for each study folder, since it may look at every file."""
     if isinstance(settings, OwnQuestions):
-        return _image_set(name, settings, _own_questions(name, settings, workdir)[1])
+        return _image_set(name, settings, _own_questions(name, settings)[1])
     return _image_set(name, settings, _root(name, settings))
 
 
 @per_plan
-def _own_questions(name: str, settings: OwnQuestions, workdir: Path) -> tuple[Outside, Outside]:
+def _own_questions(name: str, settings: OwnQuestions) -> tuple[Outside, Outside]:
     return answers.identify(name, settings, partial(_image_set, name, settings))
 
 

@@ -22,8 +22,7 @@ def grid(study: Study) -> VqaGrid:
 
 def text(study: Study, dataset: str) -> Artifact:
     asked = questions(study, dataset)
-    name, model = text_model(study, dataset, grid(study).text_model)
-    encoder = weights.text_model(replace(study, text_models={name: model}), name)
+    encoder = weights.of(*text_model(study, dataset, grid(study).text_model))
     if check := paper_counts.check(study, dataset):  # it changes no result, so it is not hashed
         fetched = Artifact("text", dataset, {"text_model": encoder}).inputs
         encoder = replace(encoder, download=(*fetched, check))

@@ -129,7 +129,7 @@ def module(entry: Model) -> str:
 def loaded(study: Study, model: str, entry: Model) -> dict[str, Outside | None]:
     """The arguments that give a frozen model its weights. A user's own is checked first."""
     if isinstance(entry, Ldm):
-        return {"file": _ldm_file(model, entry, Path.cwd())}
+        return {"file": _ldm_file(model, entry)}
     if isinstance(entry, Features):
         return {"file": weights.own_file("models", model, "path", entry.path)}
     name = entry.backbone  # type: ignore[union-attr]
@@ -152,7 +152,7 @@ def _frozen(study: Study, dataset: str, model: str, entry: Model) -> Artifact:
 
 
 @per_plan
-def _ldm_file(model: str, entry: Ldm, workdir: Path) -> Outside | None:
+def _ldm_file(model: str, entry: Ldm) -> Outside | None:
     if entry.weights == "random":
         return None
     if entry.path is None:

@@ -17,25 +17,12 @@ from objlens.tasks.shared import misread_models
 
 def backbone(study: Study, name: str) -> Outside:
     """The entry of `backbones:`; a step receives its `Backbone`."""
-    return _weights(name, study.backbones[name], Path.cwd())
+    return of(name, study.backbones[name])
 
 
 def architecture(study: Study, name: str) -> Outside:
     """The same entry without its weights."""
-    return _weights(name, replace(study.backbones[name], weights="random"), Path.cwd())
-
-
-def text_model(study: Study, name: str) -> Outside:
-    return _weights(name, study.text_models[name], Path.cwd())
-
-
-def language_model(study: Study, name: str) -> Outside:
-    return _weights(name, study.language_models[name], Path.cwd())
-
-
-def part(name: str, entry: Backbone) -> Outside:
-    """A model that is given in place, under `decoders:`."""
-    return _weights(name, entry, Path.cwd(), "decoders")
+    return of(name, replace(study.backbones[name], weights="random"))
 
 
 def labels(study: Study, name: str) -> dict[str, str]:
@@ -71,7 +58,7 @@ def own_file(section: str, name: str, key: str, path: str) -> Outside:
 
 
 @per_plan
-def _weights(name: str, entry: Backbone, workdir: Path, section: str = "backbones") -> Outside:
+def of(name: str, entry: Backbone, section: str = "backbones") -> Outside:
     """Hub weights are known by name and revision, a factory by its code, files by their content."""
     normalisation(entry.mean, entry.std)
     known, fetched, corrected = describe(entry), None, {}

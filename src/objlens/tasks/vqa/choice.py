@@ -10,7 +10,7 @@ from typing import Any
 from objlens.config.study import PAPER, Study
 from objlens.engine.artifact import Outside
 from objlens.engine.item import Drawing, NotInStudyError
-from objlens.engine.per_study import per_study
+from objlens.engine.outside import per_plan
 from objlens.tasks.shared import head_protocol, model_protocol, paper_counts
 from objlens.tasks.shared.datasets import PAPER_SCENES, is_vqa_v2, shown
 from objlens.tasks.shared.heads import grid
@@ -140,7 +140,7 @@ def drawing(
     return extended(Drawing(function, title, measurements=measurements), changed, found)
 
 
-@per_study
+@per_plan
 def _departures(study: Study, cell: Cell) -> tuple[list[str], list[str]]:
     changed = head_protocol.off_protocol(study, cell.dataset, [cell.model], cell.depth)
     return list(changed), list(head_protocol.other_departures(study, *cell))

@@ -8,7 +8,7 @@ from objlens.config.vqa import COUNTED_BASELINES, Override, Where
 from objlens.config.vqa_seeds import asked_seeds, less_excluded, listed_seeds, seeds
 from objlens.engine.artifact import Artifact
 from objlens.engine.item import Measurement, NotInStudyError
-from objlens.engine.per_study import per_study
+from objlens.engine.outside import per_plan
 from objlens.tasks.shared import representations
 from objlens.tasks.shared.datasets import shown
 from objlens.tasks.shared.heads import grid, run
@@ -23,7 +23,7 @@ class Cell(NamedTuple):
     depth: int
 
 
-@per_study
+@per_plan
 def cells(study: Study, dataset: str) -> list[Cell]:
     """Every cell that has a run, in the settings' order. Majority baselines are at every depth."""
     vqa = grid(study)
@@ -47,7 +47,7 @@ def labels(study: Study, dataset: str, model: str) -> dict[str, Any]:
     return found
 
 
-@per_study
+@per_plan
 def accuracy(study: Study, dataset: str, model: str, depth: int) -> list[Measurement]:
     """One measurement a seed. `model` may be a baseline; a majority has no depth or seed."""
     shared, asked = labels(study, dataset, model), questions(study, dataset)
