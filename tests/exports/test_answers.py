@@ -83,7 +83,6 @@ def test_the_features_are_found_in_a_clone_and_after_a_move():
     assert paths() == paths("moved/q.csv") == edited and edited[0] == first
 
 
-@pytest.mark.parametrize("recorded", [True, False], ids=["recorded", "of the first release"])
 @pytest.mark.parametrize(
     ("change", "kept"),
     [
@@ -94,13 +93,20 @@ def test_the_features_are_found_in_a_clone_and_after_a_move():
     ],
     ids=["nothing", "answer", "split", "picture"],
 )
-def test_features_are_kept_just_while_pictures_and_splits_are(recorded, change, kept):
+def test_features_are_kept_just_while_pictures_and_splits_are(change, kept):
     first = paths()[0]
     stored_answers()
-    if not recorded:
-        shutil.rmtree(answers.FOLDER)
     change()
     assert (paths()[0] == first) == kept
+
+
+def test_a_folder_without_a_record_gains_one_and_keeps_its_features():
+    first = paths()[0]
+    stored_answers()
+    shutil.rmtree(answers.FOLDER)
+    assert paths()[0] == first
+    write("zebra")
+    assert paths()[0] == first
 
 
 def test_a_split_that_changes_after_planning_is_not_stored_under_the_old_name():

@@ -15,7 +15,7 @@ import re
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -99,25 +99,15 @@ def identify(
 
 
 def summarise(files: Sequence[Path], label: str) -> dict[str, Any]:
-    """The count, size and digest of files."""
+    """The count, size and digest of files, with each path relative to their common folder."""
     found, size = _hashed(files, label)
-    return {"files": len(found), "bytes": size, "sha256": digest_of(found)}
+    named = sorted((name, found[path]) for path, name in _names(found)[1].items())
+    return {"files": len(found), "bytes": size, "sha256": digest(named)}
 
 
 def hashes(files: Sequence[Path], label: str) -> dict[str, str]:
     """Each file's hash, by its path as text."""
     return _hashed(files, label)[0]
-
-
-def last_hash(file: Path, files: Sequence[Path], label: str) -> str | None:
-    """The hash that one of `files` had when they were last looked at, if that is remembered."""
-    names, cache = _named(files, label)
-    return load(cache).get(names[os.fspath(file)], [None])[-1]
-
-
-def digest_of(hashed: Mapping[str, str]) -> str:
-    """One digest of many files' hashes, with each path relative to their common folder."""
-    return digest(sorted((name, hashed[path]) for path, name in _names(hashed)[1].items()))
 
 
 def digest(value: Any) -> str:
@@ -131,14 +121,9 @@ def _names(files: Iterable[Path | str]) -> tuple[str, dict[str, str]]:
     return base, {path: path[len(base) :].lstrip(os.sep).replace(os.sep, "/") for path in paths}
 
 
-def _named(files: Sequence[Path], label: str) -> tuple[dict[str, str], Path]:
-    """Each file's relative name, and the path of the cache of their hashes."""
-    base, names = _names(files)
-    return names, HASHES / f"{_short([os.path.realpath(base), label])}.json"
-
-
 def _hashed(files: Sequence[Path], label: str) -> tuple[dict[str, str], int]:
-    names, cache = _named(files, label)
+    base, names = _names(files)
+    cache = HASHES / f"{_short([os.path.realpath(base), label])}.json"
     known = load(cache)
 
     now = time.time_ns()

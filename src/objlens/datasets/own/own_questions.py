@@ -29,22 +29,15 @@ def write(settings: OwnQuestions, root: Path, out: Path) -> None:
     _, skipped = readable(paths, settings.skip_unreadable)
     rows = [row for row in rows if row.image not in skipped]
     digests = own_images.digests((row.image for row in rows), root)
-    parts = split_images(settings, rows, digests).values()
-    names = [name for part in parts for name in part]
-    spans = (range(*ends) for ends in pairwise([0, *accumulate(map(len, parts))]))
-    splits = dict(zip(SPLITS, spans, strict=True))
-    write_photographs(out, names, splits, upright=True, skipped=skipped)
-
-
-def split_images(
-    settings: OwnQuestions, rows: list[Row], digests: dict[str, bytes]
-) -> dict[str, list[str]]:
-    """The names in each split, in their stored order."""
     if rows[0].split:
         split = _given_split(rows, digests, labels_path(settings))
     else:
         split = own_images.seeded_split(digests, settings.seed, labels_path(settings))
-    return {part: sorted(name for name in split if split[name] == part) for part in SPLITS}
+    parts = [sorted(name for name in split if split[name] == part) for part in SPLITS]
+    names = [name for part in parts for name in part]
+    spans = (range(*ends) for ends in pairwise([0, *accumulate(map(len, parts))]))
+    splits = dict(zip(SPLITS, spans, strict=True))
+    write_photographs(out, names, splits, upright=True, skipped=skipped)
 
 
 def write_questions(settings: OwnQuestions, images: ImageSet, out: Path) -> None:
