@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from objlens.config.progress import VERBOSE
-from objlens.engine.step_costs import cost
 from objlens.engine.targets import Plan
 from objlens.engine.terminal.display import Display
 from objlens.engine.terminal.pace import COUNT, Job, guess
@@ -38,7 +37,6 @@ class Calm(logging.Filter):
         self.plan, self.workflow = plan, workflow
         self.display: Display | None = None
         self.failed: dict[int, Job] = {}
-        self.checks: set[Path | None] = set()  # the logs of jobs whose findings are shown at once
         self.errors: list[str] = []
         self.is_over = self.is_stopped = self.has_failed = False
         for handler in logger.handlers:
@@ -100,10 +98,6 @@ class Calm(logging.Filter):
             self.failed.pop(number, None)  # it is tried again
             self.display.start(number)
         elif event == "job_finished":
-            if (job := self.display.running.get(number)) and job.log in self.checks:
-                for line in job.said().splitlines():
-                    if line.startswith("objlens: "):
-                        self.display.say(line)
             self.display.finish(number)
         elif event == "job_error" and (job := self.display.running.pop(number, None)):
             self.failed[number] = job
@@ -125,8 +119,6 @@ class Calm(logging.Filter):
         artifact = self.plan.known(path)
         name = f"{job.rule.name.replace('_', ' ')} ({artifact.name if artifact else path.name})"
         log = Path(job.log[0]) if job.log else None
-        if artifact and cost(artifact.step).first:
-            self.checks.add(log)
         return Job(name, job.rule.name, guess(artifact, on_gpu), log)
 
     def _end(self) -> None:
