@@ -8,10 +8,11 @@ scenes gives a prefix of a longer run's questions.
 import random
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
-from typing import NamedTuple, TypeVar
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any, NamedTuple
 
 from objlens.config.questions import QuestionSettings
+from objlens.config.threads import ahead
 from objlens.datasets.scenes import Scenes
 from objlens.questions.balance import BALANCES, AsInClevr, ByTemplate
 from objlens.questions.clevr_templates import ClevrTemplates
@@ -20,9 +21,6 @@ from objlens.questions.program import Compiler
 from objlens.questions.table import Bits, tables
 from objlens.questions.templates import templates
 from objlens.questions.wording import Wording
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 BLOCK = 250  # scenes
 
@@ -77,16 +75,8 @@ def generate(
     return questions
 
 
-def in_order(work: Callable[[Job], Result], jobs: Iterable[Job], workers: int) -> Iterator[Result]:
+def in_order(work: Callable[[Any], Any], jobs: Iterable[Any], workers: int) -> Iterator[Any]:
     """`map` over several processes, holding only a few jobs at a time."""
     if workers <= 1:
-        yield from map(work, jobs)
-        return
-    with ProcessPoolExecutor(workers) as pool:
-        running: deque[Future[Result]] = deque()
-        for job in jobs:
-            running.append(pool.submit(work, job))
-            if len(running) > 2 * workers:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+        return map(work, jobs)
+    return ahead(ProcessPoolExecutor(workers), work, jobs, 2 * workers)

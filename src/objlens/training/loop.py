@@ -59,8 +59,9 @@ class Optimiser:
     norm: float = 2.0
 
     def update(self, model: nn.Module, loss: Tensor, step: int) -> None:
-        model.zero_grad()
-        loss.backward()
+        if loss.requires_grad:  # a detached loss has left its gradients in the model already
+            model.zero_grad()
+            loss.backward()
         if self.clip:
             nn.utils.clip_grad_norm_(model.parameters(), self.clip, self.norm)
         for group in self.groups:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 
 from objlens.config.progress import progress
 from objlens.config.vqa import Training
@@ -26,19 +26,10 @@ STANDARDISING_QUESTIONS = 512
 COMPILE_STEPS = 20_000
 
 
-class _Stepper(Optimiser):
-    """For gradients that `learner` has already left in the model."""
-
-    def update(self, model: nn.Module, loss: Tensor, step: int) -> None:
-        for group in self.groups:
-            group.rule.param_groups[0]["lr"] = group.rate(step)
-            group.rule.step()
-
-
 def _optimiser(head: Head, training: Training) -> Optimiser:
     end = training.steps + 1
     cooldown = range(end - round(training.cooldown * training.steps), end)
-    plain = _Stepper([Group(adam(head), training.learning_rate, cooldown=cooldown)])
+    plain = Optimiser([Group(adam(head), training.learning_rate, cooldown=cooldown)])
     return with_muon(plain) if training.optimiser == "muon" else plain
 
 
