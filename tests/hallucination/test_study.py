@@ -33,6 +33,7 @@ from objlens.tasks.hallucination.captions import marked_lines
 from objlens.tasks.hallucination.findings import contests
 from objlens.tasks.hallucination.runs import chair_benchmark
 from objlens.tasks.hallucination.steps import replies
+from objlens.tasks.hallucination.task import TASK
 
 SHIPPED = load_settings(default_params().resolve())
 PAPER = SHIPPED.study("paper")
@@ -137,7 +138,7 @@ def test_table6_plans_a_row_for_every_method_of_the_paper_on_the_papers_models()
 def test_mme_is_left_out_until_there_is_a_copy_and_other_studies_need_no_model():
     with pytest.raises(InputError, match=r"hallucination\.mme\.path"):
         published(PAPER, "object_dino/mme")
-    assert {each.scores.step for each in hallucination.measurements(PAPER)} == {
+    assert {each.scores.step for each in TASK.measurements(PAPER)} == {
         *("chair", "pope", "latency")
     }
     assert not steps(SHIPPED.study("demo"), "report", "replies")

@@ -1,7 +1,8 @@
 """What a study publishes: measurements, and the tables and figures drawn from them."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from objlens.config.errors import InputError
@@ -71,6 +72,18 @@ class Drawing:
         )
 
 
+def extended(
+    base: Drawing, off_protocol: Iterable[str] = (), departures: Iterable[str] = (), **more: Any
+) -> Drawing:
+    """A drawing with further lines, none twice, and `more` arguments."""
+    return replace(
+        base,
+        arguments={**base.arguments, **more},
+        off_protocol=tuple(dict.fromkeys([*base.off_protocol, *off_protocol])),
+        departures=tuple(dict.fromkeys([*base.departures, *departures])),
+    )
+
+
 def entries(measurements: Iterable[Measurement]) -> list[dict[str, Any]]:
     """The measurements in the form that a step receives."""
     return [{"labels": each.labels, "scores": each.scores} for each in measurements]
@@ -92,3 +105,13 @@ class Item:
     plan: Callable[[Study], Drawing]
     part: str | None = None
     shown: Callable[[Study], bool] = lambda study: True
+
+
+def measurements_behind(items: Iterable[Item], study: Study) -> list[Measurement]:
+    """Every measurement of those items that the study has, once."""
+    found = {}
+    for item in items:
+        with suppress(NotInStudyError):
+            for each in item.plan(study).measurements:
+                found[each.labels["method"], each.scores.path] = each
+    return list(found.values())

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from objlens.config.models import GroundTruth
 from objlens.config.study import Study
-from objlens.engine.item import Drawing, Item, NotInStudyError
+from objlens.engine.item import Drawing, Item, NotInStudyError, extended
 from objlens.engine.task import Task, tasks
 from objlens.tasks.scorecard import verdicts
 from objlens.tasks.shared import datasets, representations
@@ -45,7 +45,7 @@ def _findings(study: Study) -> Drawing:
     found = choice.with_floors(study, choice.drawing(study, "claims.table.table", title, cells))
     measured = [task for task in tasks() if task.section in READ and task.is_in(study)]
     found = replace(found, measurements=tuple(m for t in measured for m in t.measurements(study)))
-    return choice.extended(found, verdicts=verdicts.judged(study), kinds=kinds, sets=sets)
+    return extended(found, verdicts=verdicts.judged(study), kinds=kinds, sets=sets)
 
 
 TASK = Task(

@@ -6,7 +6,7 @@ from functools import partial
 
 from objlens.config.study import Study
 from objlens.config.trained import Trained, Vae
-from objlens.engine.item import Drawing, Measurement, NotInStudyError
+from objlens.engine.item import Drawing, Measurement, NotInStudyError, extended
 from objlens.tasks.probes import runs as probes
 from objlens.tasks.segmentation import runs as segmentation
 from objlens.tasks.shared import model_protocol, representations
@@ -15,7 +15,7 @@ from objlens.tasks.shared.head_protocol import other_head, paper_depth
 from objlens.tasks.shared.selection import Run
 from objlens.tasks.vqa import choice
 from objlens.tasks.vqa import runs as vqa
-from objlens.tasks.vqa.choice import extended, substitutes
+from objlens.tasks.vqa.choice import substitutes
 from objlens.tasks.vqa.figure_items import SCENES, numbered
 from objlens.tasks.vqa.runs import Cell
 

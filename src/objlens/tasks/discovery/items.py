@@ -1,6 +1,5 @@
 """What a study's `discovery:` section publishes."""
 
-from contextlib import suppress
 from functools import partial
 
 from objlens.config.datasets import Coco, Voc
@@ -17,7 +16,7 @@ from objlens.config.methods import (
     TokenCut,
 )
 from objlens.config.study import Study
-from objlens.engine.item import Drawing, Item, Measurement, NotInStudyError
+from objlens.engine.item import Drawing, Item, NotInStudyError
 from objlens.tasks.discovery import head_items as heads
 from objlens.tasks.discovery.runs import FIXED_BOXES, Sample
 from objlens.tasks.shared import datasets
@@ -96,16 +95,6 @@ ITEMS = [
     Item("object_dino/figure15", "figure", partial(heads.head_frequency, "mae_heads")),
     Item("object_dino/gallery", "figure", _gallery),
 ]
-
-
-def measurements(study: Study) -> list[Measurement]:
-    """Every measurement behind the study's items, once."""
-    found = {}
-    for item in ITEMS:
-        with suppress(NotInStudyError):
-            for each in item.plan(study).measurements:
-                found[each.labels["method"], each.scores.path] = each
-    return list(found.values())
 
 
 def _methods(study: Study, grid: DiscoveryGrid) -> list[tuple[str, Method]]:

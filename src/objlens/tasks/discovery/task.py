@@ -1,6 +1,9 @@
 """A study's `discovery:` section."""
 
+from functools import partial
+
 from objlens.engine.costs import Cost
+from objlens.engine.item import measurements_behind
 from objlens.engine.task import Task
 from objlens.tasks.discovery import findings, items
 from objlens.tasks.shared.sizes import images, test_images
@@ -8,7 +11,7 @@ from objlens.tasks.shared.sizes import images, test_images
 TASK = Task(
     place=40,
     section="discovery",
-    measurements=items.measurements,
+    measurements=partial(measurements_behind, items.ITEMS),
     items=items.ITEMS,
     paper="object-dino",
     contests=findings.contests,

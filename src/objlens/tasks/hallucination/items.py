@@ -1,8 +1,8 @@
 """What a study's `hallucination:` section publishes."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 from objlens.config.decoders import Guided
@@ -10,38 +10,27 @@ from objlens.config.errors import InputError
 from objlens.config.hallucination import ALL, AlphaSweep, Chair, HallucinationGrid, Mme, Pope
 from objlens.config.study import PAPER, Study
 from objlens.engine.artifact import Outside
-from objlens.engine.item import Drawing, Item, Measurement, NotInStudyError
+from objlens.engine.item import Drawing, Item, NotInStudyError, extended
 from objlens.tasks.hallucination import paper, runs
 
 
 def chair(study: Study) -> Drawing:
     grid, settings = _part(study, "chair")
     benchmark = runs.chair_benchmark(study, grid, settings)
-    arguments = {
-        "baseline": benchmark.baseline,
-        "protocol": _protocol(settings),
-        "sample": benchmark.prompts.path.as_posix(),
-    }
-    scores = [benchmark.score(model, name) for model, name in _rows(grid)]
-    return _table(study, settings, "chair", "Hallucination in captions (CHAIR)", arguments, scores)
+    more = {"protocol": _protocol(settings), "sample": benchmark.prompts.path.as_posix()}
+    return _table(benchmark, settings, "Hallucination in captions (CHAIR)", **more)
 
 
 def pope(study: Study) -> Drawing:
     grid, settings = _part(study, "pope")
     benchmark = runs.pope_benchmark(study, grid, settings)
-    scores = [
-        benchmark.score(model, name, split=split)
-        for split in _splits(settings)
-        for model, name in _rows(grid)
-    ]
-    arguments = {"baseline": benchmark.baseline}
-    return _table(study, settings, "pope", "Hallucination in answers (POPE)", arguments, scores)
+    return _table(benchmark, settings, "Hallucination in answers (POPE)")
 
 
 def guidance(study: Study) -> Drawing:
     grid, settings = _part(study, "pope")
     benchmark, model = runs.pope_benchmark(study, grid, settings), grid.language_models[0]
-    guided = {n: d for n in _decoders(grid) if isinstance(d := study.decoders[n], Guided)}
+    guided = {n: d for n in grid.decoders if isinstance(d := study.decoders[n], Guided)}
     if not (settings.alphas and guided and benchmark.baseline):
         raise NotInStudyError(
             f"the study '{study.name}' needs hallucination.pope.alphas, a guided decoder and a "
@@ -70,10 +59,7 @@ def mme(study: Study) -> Drawing:
             "MME cannot be downloaded. Ask its authors for it, and set "
             f"studies.{study.name}.hallucination.mme.path to your copy."
         )
-    benchmark = runs.mme_benchmark(study, grid, settings)
-    scores = [benchmark.score(model, name) for model, name in _rows(grid)]
-    arguments = {"baseline": benchmark.baseline}
-    return _table(study, settings, "mme", "MME's hallucination subset", arguments, scores)
+    return _table(runs.mme_benchmark(study, grid, settings), settings, "MME's hallucination subset")
 
 
 def table6(study: Study) -> Drawing:
@@ -144,7 +130,7 @@ def figure9(study: Study) -> Drawing:
 def figure16(study: Study) -> Drawing:
     grid, settings = _part(study, "chair")
     benchmark, model = runs.chair_benchmark(study, grid, settings), grid.language_models[0]
-    guided = [name for name in _decoders(grid) if isinstance(study.decoders[name], Guided)]
+    guided = [name for name in grid.decoders if isinstance(study.decoders[name], Guided)]
     names = list(dict.fromkeys(filter(None, [benchmark.baseline, *(guided or grid.decoders)])))
     random = study.language_models[model].weights == "random"
     arguments = {
@@ -172,16 +158,6 @@ ITEMS = [
 ]
 
 
-def measurements(study: Study) -> list[Measurement]:
-    """Every measurement behind the study's items, once."""
-    found = {}
-    for item in ITEMS:
-        with suppress(NotInStudyError):
-            for each in item.plan(study).measurements:
-                found[each.labels["model"], each.labels["method"], each.scores.path] = each
-    return list(found.values())
-
-
 def _part(study: Study, key: str) -> tuple[HallucinationGrid, Any]:
     grid = study.hallucination
     if grid is None:
@@ -191,18 +167,9 @@ def _part(study: Study, key: str) -> tuple[HallucinationGrid, Any]:
     return grid, getattr(grid, key)
 
 
-def _decoders(grid: HallucinationGrid) -> list[str]:
-    return list(dict.fromkeys(grid.decoders))
-
-
 def _splits(settings: Pope) -> list[str]:
     splits: list[str] = [*dict.fromkeys(settings.splits)]
     return [*splits, ALL] if settings.auc and len(splits) > 1 else splits
-
-
-def _rows(grid: HallucinationGrid) -> list[tuple[str, str]]:
-    models = dict.fromkeys(grid.language_models)
-    return [(model, name) for model in models for name in _decoders(grid)]
 
 
 def _protocol(settings: Chair) -> str:
@@ -215,19 +182,19 @@ def _protocol(settings: Chair) -> str:
 
 
 def _table(
-    study: Study,
-    settings: Chair | Pope | Mme,
-    function: str,
-    title: str,
-    arguments: Mapping[str, Any],
-    scores: Sequence[Measurement],
+    benchmark: runs.Benchmark, settings: Chair | Pope | Mme, title: str, **more: Any
 ) -> Drawing:
     """A table of every model and decoder."""
-    models, names = ([each.labels[key] for each in scores] for key in ("model", "method"))
-    missing = (*paper.missing_models(study, models), *paper.missing_decoders(names))
-    arguments = {**arguments, "variants": paper.variants(study, names)}
+    study, grid = benchmark.study, benchmark.grid
+    models, names = grid.language_models, grid.decoders
+    splits = _splits(settings) if isinstance(settings, Pope) else [""]
+    rows = dict.fromkeys(product(splits, models, names))
     drawing = Drawing(
-        f"hallucination.tables.{function}", title, arguments, tuple(scores), departures=missing
+        f"hallucination.tables.{benchmark.task}",
+        title,
+        {"baseline": benchmark.baseline, **more, "variants": paper.variants(study, names)},
+        tuple(benchmark.score(model, name, split=split) for split, model, name in rows),
+        departures=(*paper.missing_models(study, models), *paper.missing_decoders(names)),
     )
     return _beside_paper(drawing, study, settings, models, names)
 
@@ -244,16 +211,9 @@ def _beside_paper(
         *paper.changed_models(study, models),
         *paper.changed_benchmark(study, settings),
         *paper.changed_decoders(study, names),
-        *drawing.off_protocol,
     ]
     departures = [
-        *drawing.departures,
         *paper.benchmark_departures(study, settings),
         *paper.decoding_departures(study, {name: study.decoders[name] for name in names}),
     ]
-    return replace(
-        drawing,
-        arguments={**drawing.arguments, "reference": study.name == PAPER},
-        off_protocol=tuple(dict.fromkeys(off)),
-        departures=tuple(dict.fromkeys(departures)),
-    )
+    return extended(drawing, off, departures, reference=study.name == PAPER)

@@ -1,7 +1,10 @@
 """A study's `hallucination:` section."""
 
+from functools import partial
+
 from objlens.engine.artifact import Artifact
 from objlens.engine.costs import Cost, one
+from objlens.engine.item import measurements_behind
 from objlens.engine.task import Task
 from objlens.tasks.hallucination import findings, items
 from objlens.tasks.shared.sizes import images
@@ -18,7 +21,7 @@ def _shared_shard(job: Artifact, exact: bool) -> float:
 TASK = Task(
     place=50,
     section="hallucination",
-    measurements=items.measurements,
+    measurements=partial(measurements_behind, items.ITEMS),
     items=items.ITEMS,
     paper="object-dino",
     contests=findings.contests,

@@ -5,11 +5,10 @@ Each function raises `NotInStudyError` if the study has nothing of what it is as
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
 from objlens.config.study import PAPER, Study
 from objlens.engine.artifact import Outside
-from objlens.engine.item import Drawing, NotInStudyError
+from objlens.engine.item import Drawing, NotInStudyError, extended
 from objlens.engine.outside import per_plan
 from objlens.tasks.shared import head_protocol, model_protocol, paper_counts
 from objlens.tasks.shared.datasets import PAPER_SCENES, is_vqa_v2, shown
@@ -144,18 +143,6 @@ def drawing(
 def _departures(study: Study, cell: Cell) -> tuple[list[str], list[str]]:
     changed = head_protocol.off_protocol(study, cell.dataset, [cell.model], cell.depth)
     return list(changed), list(head_protocol.other_departures(study, *cell))
-
-
-def extended(
-    base: Drawing, off_protocol: Iterable[str] = (), departures: Iterable[str] = (), **more: Any
-) -> Drawing:
-    """A drawing with further lines, none twice, and `more` arguments."""
-    return replace(
-        base,
-        arguments={**base.arguments, **more},
-        off_protocol=tuple(dict.fromkeys([*base.off_protocol, *off_protocol])),
-        departures=tuple(dict.fromkeys([*base.departures, *departures])),
-    )
 
 
 def with_floors(study: Study, base: Drawing) -> Drawing:

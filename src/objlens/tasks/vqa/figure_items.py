@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from objlens.config.study import Study
-from objlens.engine.item import Drawing, Item, NotInStudyError
+from objlens.engine.item import Drawing, Item, NotInStudyError, extended
 from objlens.tasks.shared.datasets import is_vqa_v2, shown
 from objlens.tasks.shared.head_protocol import other_head, paper_depth
 from objlens.tasks.shared.heads import grid
@@ -17,7 +17,7 @@ from objlens.tasks.shared.representations import domain
 from objlens.tasks.shared.selection import whole_scene_sets
 from objlens.tasks.vqa import choice
 from objlens.tasks.vqa import size_items as sizes
-from objlens.tasks.vqa.choice import at_every_depth, at_paper_depth, extended
+from objlens.tasks.vqa.choice import at_every_depth, at_paper_depth
 
 FILTERS = ("zero_hop", "one_hop", "two_hop", "three_hop", "same_attribute")
 # Each figure's category, and the families of templates that ask such questions.

@@ -3,34 +3,29 @@
 from typing import Any
 
 from objlens.config.study import Study
-from objlens.engine.item import Drawing, Item, NotInStudyError
+from objlens.engine.item import Drawing, Item, extended
 from objlens.tasks.shared import datasets
+from objlens.tasks.shared.heads import grid
 from objlens.tasks.shared.questions import departures, off_protocol, questions
 from objlens.tasks.shared.representations import domain
-from objlens.tasks.vqa.choice import extended, follows_paper, with_counts, with_number
+from objlens.tasks.vqa.choice import follows_paper, with_counts, with_number
 
 
 def _drawing(study: Study, function: str, title: str, **arguments: Any) -> Drawing:
-    names = _names(study)
+    names = grid(study).datasets
     found = [d for n in names for d in (*datasets.departures(study, n), *departures(study, n))]
     arguments["questions"] = {datasets.shown(study, n): questions(study, n) for n in names}
     changed = [change for name in names for change in off_protocol(study, name)]
     return extended(Drawing(function, title, arguments), changed, found)
 
 
-def _names(study: Study) -> list[str]:
-    if study.vqa is None:
-        raise NotInStudyError(f"The study '{study.name}' asks no questions. Add a `vqa:` section.")
-    return list(study.vqa.datasets)
-
-
 def _table6(study: Study) -> Drawing:
-    names = {datasets.shown(study, name): name for name in _names(study)}
+    names = {datasets.shown(study, name): name for name in grid(study).datasets}
     images = {label: datasets.images(study, name)["images"] for label, name in names.items()}
     slots = {label: domain(study, name).slots for label, name in names.items()}
     title = "Slots, answers and split sizes"
     found = _drawing(study, "vqa.question_tables.sizes", title, images=images, slots=slots)
-    return with_number(study, "Table 6", with_counts(study, found, _names(study)))
+    return with_number(study, "Table 6", with_counts(study, found, grid(study).datasets))
 
 
 def _figure9(study: Study) -> Drawing:

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from objlens.config.study import Study
-from objlens.engine.item import Drawing, NotInStudyError
+from objlens.engine.item import Drawing, NotInStudyError, extended
 from objlens.tasks.shared import datasets
 from objlens.tasks.shared.head_protocol import other_head, paper_depth
 from objlens.tasks.shared.heads import grid
 from objlens.tasks.vqa import choice
 from objlens.tasks.vqa import runs as vqa
-from objlens.tasks.vqa.choice import extended, substitutes
+from objlens.tasks.vqa.choice import substitutes
 from objlens.tasks.vqa.runs import Cell
 
 PAPER_SIZES = ("multi_dsprites_40k", "multi_dsprites_80k", "multi_dsprites_160k", "multi_dsprites")
