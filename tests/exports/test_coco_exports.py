@@ -9,7 +9,7 @@ from hallucination.samples import write_json
 from photographs import layouts
 
 from objlens.config.errors import InputError
-from objlens.datasets.photographs.coco import read_truth
+from objlens.datasets.photographs.boxes import read_truth
 
 TRUTH = {"a.jpg": [(8, 6, 24, 22)], "b.jpg": [(0, 0, 10, 20)], "c.jpg": []}
 
@@ -55,16 +55,16 @@ def test_a_tools_file_gives_the_clean_files_boxes(part, change):
     content = clean()
     for record in content[part]:
         change(record)
-    assert read_truth(write_json(Path("export.json"), content)) == TRUTH
+    assert read_truth(write_json(Path("export.json"), content), None, None).boxes == TRUTH
 
 
 def test_ids_that_differ_only_in_spelling_are_not_guessed_at():
     content = clean()
     content["images"][0]["id"], content["annotations"][0]["image_id"] = "01", "01"
-    assert read_truth(write_json(Path("export.json"), content)) == TRUTH
+    assert read_truth(write_json(Path("export.json"), content), None, None).boxes == TRUTH
     content["annotations"][0]["image_id"] = "1"
     with pytest.raises(InputError, match=r"'1' could be 'a\.jpg' or 'b\.jpg'"):
-        read_truth(write_json(Path("export.json"), content))
+        read_truth(write_json(Path("export.json"), content), None, None)
 
 
 def test_chair_takes_ids_as_text_and_says_that_it_needs_classes(score):

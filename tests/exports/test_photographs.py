@@ -16,7 +16,7 @@ from objlens.config.datasets import Coco, Voc, VqaV2
 from objlens.config.errors import InputError
 from objlens.config.own_data import OwnBoxes, OwnQuestions, OwnScenes
 from objlens.datasets import names
-from objlens.datasets.images import find_images, read_image, unreadable
+from objlens.datasets.images import find_images, read_image, readable
 from objlens.datasets.imageset import ImageSet
 from objlens.datasets.own import own_images, own_questions
 from objlens.datasets.photographs import vqa_v2
@@ -63,7 +63,7 @@ def test_the_check_fails_just_where_reading_does(suffix):
             read_image(path)
         except InputError:
             expected.add(name)
-    assert unreadable(files).keys() == expected == files.keys() - {"whole"}
+    assert readable(files, skip=True)[1].keys() == expected == files.keys() - {"whole"}
 
 
 def cut(*paths):

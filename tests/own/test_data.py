@@ -14,7 +14,8 @@ from objlens.config.own_data import OwnBoxes, OwnQuestions, OwnScenes
 from objlens.datasets.imageset import ImageSet
 from objlens.datasets.names import match_names
 from objlens.datasets.own import own_boxes, own_questions, own_scenes
-from objlens.datasets.photographs import coco, voc
+from objlens.datasets.photographs import voc
+from objlens.datasets.photographs.boxes import read_truth
 from objlens.datasets.questionset import QuestionSet
 from objlens.datasets.sceneset import SceneSet
 
@@ -206,7 +207,10 @@ def test_coco_and_voc_boxes_land_on_the_object(names, path):
 def test_official_layouts_give_the_official_readers_boxes(real_data):
     year = real_data / "voc/VOCdevkit/VOC2012"
     instances = real_data / "coco/annotations/instances_train2017.json"
-    truths = {year: voc.read_truth(year, "trainval"), instances: coco.read_truth(instances)}
+    truths = {
+        year: voc.read_truth(year, "trainval"),
+        instances: read_truth(instances, None, None).boxes,
+    }
     for path, truth in truths.items():
         settings = OwnBoxes(path=str(path))
         found = own_boxes.source(settings, own_boxes.locate(settings, path))

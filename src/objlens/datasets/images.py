@@ -109,12 +109,6 @@ def glances(photographs: Mapping[str, Path]) -> Iterator[tuple[str, Glance | str
         yield from found
 
 
-def unreadable(photographs: Mapping[str, Path]) -> dict[str, str]:
-    """Why `read_image` would fail, for each name on which it would. Every file is decoded."""
-    seen = progress("Checking photographs", glances(photographs), total=len(photographs))
-    return {name: why for name, why in seen if isinstance(why, str)}
-
-
 def readable(
     photographs: Mapping[str, Path], skip: bool, remedy: str = SKIP
 ) -> tuple[list[str], dict[str, str]]:
@@ -123,7 +117,8 @@ def readable(
     Args:
         skip: Otherwise any that cannot be read is an error, which lists them all and `remedy`.
     """
-    faults = unreadable(photographs)
+    seen = progress("Checking photographs", glances(photographs), total=len(photographs))
+    faults = {name: why for name, why in seen if isinstance(why, str)}
     refuse_unreadable(faults, len(photographs), skip, remedy)
     return [name for name in photographs if name not in faults], faults
 

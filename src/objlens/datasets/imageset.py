@@ -139,11 +139,3 @@ def write_boxed_photographs(
         print(f"Left out {empty} of {len(truth)} images, which have no object.", file=sys.stderr)
     rows = {split: range(len(kept))}
     write_photographs(path, list(kept), rows, list(kept.values()), upright, skipped, omitted)
-
-
-def readable_truth(
-    truth: Mapping[str, Sequence[Box]], root: Path, skip: bool
-) -> tuple[dict[str, Sequence[Box]], list[str]]:
-    """`truth` less the photographs that cannot be read, and those. See `images.readable`."""
-    _, faults = readable({name: root / name for name, boxes in truth.items() if boxes}, skip)
-    return {name: boxes for name, boxes in truth.items() if name not in faults}, list(faults)

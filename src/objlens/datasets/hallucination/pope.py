@@ -68,10 +68,6 @@ def split_in(path: Path) -> str:
     return min(named) if len(named) == 1 else ""
 
 
-def file_name(image: object) -> str:
-    return PureWindowsPath(str(image or "")).name  # which takes either slash
-
-
 def _with_labels(
     questions: Mapping[str, Question], labelled: Callable[[str], Path], path: Path
 ) -> dict[str, Question]:
@@ -79,7 +75,7 @@ def _with_labels(
 
     def subject(question: Question) -> tuple[str, str, object]:
         about = objects_asked(question.text) or question.text.partition("\n")[0].casefold()
-        return question.split, file_name(question.image), about
+        return question.split, PureWindowsPath(question.image).name, about  # takes either slash
 
     if bare := [key for key, each in questions.items() if not (each.split and each.image)]:
         raise InputError(

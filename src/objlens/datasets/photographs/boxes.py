@@ -105,7 +105,8 @@ def pair(
 
 def _from_coco(path: Path) -> Truth:
     instances = read_instances(path)
-    return Truth(coco.boxes_of(instances), ImageIds(instances.images.values(), path))
+    boxes = {name: instances.boxes(name) for name in instances.images}
+    return Truth(boxes, ImageIds(instances.images.values(), path))
 
 
 def _has_labels(folder: Path) -> bool:

@@ -7,8 +7,6 @@ from pathlib import Path, PurePosixPath
 from objlens.config.datasets import Coco
 from objlens.config.errors import InputError
 from objlens.datasets.images import list_images
-from objlens.datasets.imageset import Box
-from objlens.datasets.instances import Instances
 from objlens.datasets.layout import find_below, read_lines, require_files
 from objlens.datasets.masks.check import store
 from objlens.datasets.masks.coco import CocoMasks
@@ -55,15 +53,6 @@ def write(settings: Coco, root: Path, out: Path, only: Path | None = None) -> li
     file = CocoMasks(replace(instances, has_masks=False))  # only the boxes are stored
     source = Outlined(root, file, names, published=True, unlabelled=len(chosen) - len(boxed))
     return store(out, source, names, settings.split, settings.skip_unreadable)
-
-
-def read_truth(instances: Path) -> dict[str, list[Box]]:
-    """Each image's boxes, by file name. No image is read."""
-    return boxes_of(read_instances(instances))
-
-
-def boxes_of(instances: Instances) -> dict[str, list[Box]]:
-    return {name: instances.boxes(name) for name in instances.images}
 
 
 def listed(truth: Container[str], only: Path, source: Path) -> list[str]:

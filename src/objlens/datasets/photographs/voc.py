@@ -8,7 +8,8 @@ from defusedxml import ElementTree
 
 from objlens.config.datasets import Voc
 from objlens.config.errors import InputError, nearest
-from objlens.datasets.imageset import Box, readable_truth, write_boxed_photographs
+from objlens.datasets.images import readable
+from objlens.datasets.imageset import Box, write_boxed_photographs
 from objlens.datasets.layout import find_below, read_lines, require_files
 
 PARTS = ("Annotations", "ImageSets", "JPEGImages")
@@ -47,7 +48,10 @@ def write(settings: Voc, root: Path, out: Path) -> None:
     files(settings, root)
     root = locate(settings, root)
     named = {f"JPEGImages/{k}": boxes for k, boxes in read_truth(root, settings.split).items()}
-    truth, skipped = readable_truth(named, root, settings.skip_unreadable)
+    _, skipped = readable(
+        {name: root / name for name in named if named[name]}, settings.skip_unreadable
+    )
+    truth = {name: boxes for name, boxes in named.items() if name not in skipped}
     write_boxed_photographs(out, truth, settings.split, skipped=skipped)
 
 
