@@ -3,15 +3,16 @@
 Each entry comes with its place in the file, so that it can be read again when it is needed.
 """
 
+import codecs
 import io
 import json
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from objlens.config.errors import InputError
-from objlens.datasets.layout import MAX_JSON_BYTES
 
 CHUNK_BYTES, MAX_ENTRY_BYTES = 2**20, 2**27
 
@@ -21,15 +22,9 @@ _DECODER = json.JSONDecoder()
 
 class JsonFile:
     def __init__(self, path: Path) -> None:
-        if path.stat().st_size > MAX_JSON_BYTES:
-            raise InputError(f"{path} is larger than {MAX_JSON_BYTES // 10**9} GB. Split it.")
         self.path, self._absolute = path, path.absolute()
         with path.open("rb") as file:
-            encoding = json.detect_encoding(file.read(4))
-        # Places are counted in bytes of plain UTF-8.
-        self._recoded = None
-        if encoding != "utf-8":
-            self._recoded = path.read_text(encoding, errors="replace").encode()
+            self._encoding = json.detect_encoding(file.read(4))
 
     def entries(self) -> Iterator[tuple[str | None, Any, int, int]]:
         """For each entry of each list: the list's key, the entry, its first byte and its length.
@@ -49,12 +44,21 @@ class JsonFile:
                 ) from None
 
     def entry(self, start: int, length: int) -> Any:
-        with self._open() as file:
+        with self._open() if self._encoding == "utf-8" else io.BytesIO(self._recoded) as file:
             file.seek(start)
             return json.loads(file.read(length))
 
+    @cached_property
+    def _recoded(self) -> bytes:
+        with self._open() as file:
+            return file.read()
+
     def _open(self) -> BinaryIO:
-        return self._absolute.open("rb") if self._recoded is None else io.BytesIO(self._recoded)
+        """Places are counted in bytes of plain UTF-8."""
+        file, encoding = self._absolute.open("rb"), self._encoding
+        return (
+            file if encoding == "utf-8" else codecs.EncodedFile(file, "utf-8", encoding, "replace")
+        )
 
 
 class _Text:

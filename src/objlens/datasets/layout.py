@@ -51,11 +51,15 @@ def find_below(
     return None
 
 
+def refuse_over(size: int, path: Path) -> None:
+    if path.stat().st_size > size:
+        raise InputError(f"{path} is larger than {size // 10**9} GB. Split it.")
+
+
 def read_text(path: Path) -> str:
     if not path.exists() or path.is_dir():
         raise InputError(f"{path} is not a file. Check the path.")
-    if path.stat().st_size > MAX_TEXT_BYTES:
-        raise InputError(f"{path} is larger than {MAX_TEXT_BYTES // 10**9} GB. Split it.")
+    refuse_over(MAX_TEXT_BYTES, path)
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
@@ -71,8 +75,7 @@ def read_lines(path: Path) -> list[str]:
 
 def read_json(path: Path, **hooks: Any) -> Any:
     """`hooks` are those of `json.loads`."""
-    if path.stat().st_size > MAX_JSON_BYTES:
-        raise InputError(f"{path} is larger than {MAX_JSON_BYTES // 10**9} GB. Split it.")
+    refuse_over(MAX_JSON_BYTES, path)
     try:
         return json.loads(path.read_bytes(), **hooks)
     except (ValueError, RecursionError) as error:

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from objlens.config.errors import InputError
 from objlens.datasets.instances import Instances, Item, around, polygons
 from objlens.datasets.json_stream import JsonFile
+from objlens.datasets.layout import MAX_JSON_BYTES, refuse_over
 from objlens.datasets.records import Record, identifier
 
 # The columns that are kept. `PART` numbers a panoptic segment, and is -1 for other annotations.
@@ -52,6 +53,7 @@ class ImageIds:
 def read_instances(path: Path) -> Instances:
     if not path.is_file():
         raise InputError(f"{path} is not a file. Give a COCO instances file.")
+    refuse_over(MAX_JSON_BYTES, path)
     about = path.stat()
     if about.st_size < LARGE_BYTES:
         return _read(path)

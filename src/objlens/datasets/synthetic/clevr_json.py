@@ -1,6 +1,5 @@
 """CLEVR's JSON files of scenes and of questions, read and written a record at a time."""
 
-import codecs
 import json
 import re
 import unicodedata
@@ -10,12 +9,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
-import ijson
 import numpy as np
 
 from objlens.config.errors import InputError
+from objlens.datasets.json_stream import JsonFile
 from objlens.datasets.scenes import Scenes, Vocabulary
 from objlens.store.atomic import atomic
 
@@ -23,8 +22,7 @@ ATTRIBUTES = ("size", "color", "material", "shape")
 MAX_OBJECTS = 100
 MAX_NAMES = 255  # the values of one attribute
 MAX_RELATIONS = 16
-MAX_RECORD_BYTES = 10_000_000
-MAX_DEPTH = 200
+LIST_WITHIN_BYTES = 10_000_000  # so that a large file of another kind is refused at once
 NAME = re.compile(r"[^.,;:?!]{1,100}")  # it goes into sentences
 
 
@@ -215,12 +213,13 @@ def _whole(value: Any) -> int | None:
     """3, also as 3.0 or "3", which is how tools that pass through a table save it."""
     if isinstance(value, str):
         return int(value) if value.strip().isdecimal() else None
-    return int(value) if type(value) in (int, float) and value == int(value) else None
+    return int(value) if type(value) in (int, float) and value % 1 == 0 else None
 
 
 @lru_cache(maxsize=1000)
 def _word(text: str) -> str:
     """Names are read without regard to case or spacing: "Red " is not a second red."""
+    text = text.encode().decode()  # refuses half a surrogate pair
     return " ".join(unicodedata.normalize("NFKC", text).lower().split())
 
 
@@ -229,45 +228,15 @@ def stream_records(path: Path, key: str) -> Iterator[dict[str, Any]]:
     if not path.is_file():
         raise InputError(f"{path} is not a file. Give a CLEVR {key} file, in JSON.")
     found = False
-    with path.open("rb") as file:
-        encoding = json.detect_encoding(file.peek(4))
-        source = _Bounded(codecs.EncodedFile(file, "utf-8", encoding), path)
-        try:
-            for record in ijson.items(source, f"{key}.item", use_float=True, buf_size=4096):
-                if not isinstance(record, dict):
-                    raise InputError(f"{path}: each entry of '{key}' must be a JSON object.")
-                found, source.size, source.depth = True, 0, 0
-                yield record
-        except (ijson.JSONError, UnicodeError) as error:
-            # The parser's first two lines are the fault and the text around it.
-            cause = " ".join(" near: ".join(str(error).splitlines()[:2]).split()).removesuffix(
-                " near:"
-            )
-            raise InputError(
-                f"{path} is not valid JSON ({cause}). Correct it, or download it again."
-            ) from None
+    for name, record, start, length in JsonFile(path).entries():
+        if name == key and length:
+            if not isinstance(record, dict):
+                raise InputError(f"{path}: each entry of '{key}' must be a JSON object.")
+            found = True
+            yield record
+        elif not found and start > LIST_WITHIN_BYTES:
+            break
     if not found:
         raise InputError(
             f'{path} lists no {key}. It should hold {{"{key}": [...]}}, as CLEVR does.'
         )
-
-
-@dataclass
-class _Bounded:
-    """A stream that refuses a record too long or too deep to parse in little memory."""
-
-    file: BinaryIO
-    path: Path
-    size: int = 0
-    depth: int = 0
-
-    def read(self, size: int) -> bytes:
-        data = self.file.read(size)
-        self.size += len(data)
-        self.depth += data.count(b"[") + data.count(b"{") - data.count(b"]") - data.count(b"}")
-        if self.size > MAX_RECORD_BYTES or self.depth > MAX_DEPTH:
-            raise InputError(
-                f"{self.path} has no record within {MAX_RECORD_BYTES // 10**6} MB and {MAX_DEPTH} "
-                "levels of nesting. Check that it is the right file."
-            )
-        return data
