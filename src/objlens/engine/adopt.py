@@ -6,9 +6,8 @@ their inputs. It is linked under the new fingerprint, and its record gains an en
 hash of each changed module as `code`, and the `new_settings` that were at their defaults.
 """
 
-import filecmp
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -28,6 +27,7 @@ from objlens.engine.records import (
 )
 from objlens.engine.versions import DRAWN, edits
 from objlens.store.atomic import atomic
+from objlens.store.integrity import checksums
 
 
 @dataclass(frozen=True, eq=False)
@@ -239,12 +239,4 @@ def _is_copy(match: Match) -> bool:
     if not old.exists():
         sums = [each.content.get("checksums") for each in (record, match.record) if each]
         return not all(sums) or sums[0] == sums[-1]
-    names = sorted(_files(new))
-    return names == sorted(_files(old)) and all(
-        filecmp.cmp(new / name, old / name, shallow=False) for name in names
-    )
-
-
-def _files(path: Path) -> Iterator[Path]:
-    found = path.rglob("*") if path.is_dir() else [path]
-    return (file.relative_to(path) for file in found if file.is_file() and file.name != STAMP)
+    return checksums(new) | {STAMP: ""} == checksums(old) | {STAMP: ""}

@@ -9,6 +9,7 @@ from pathlib import Path
 from objlens.engine import memo, sources
 
 SOURCE_ROOT = Path(__file__).parents[2]
+_OWN_SOURCE = Path(__file__).read_bytes()
 
 # Code that cannot change a number. Settings count through their values.
 UNHASHED = ("objlens.config", "objlens.store.atomic")
@@ -67,14 +68,9 @@ def _read(module: str) -> tuple[str, list[str]]:
             data += repr([line for line in lines if _counts(line, beside.suffix)])
     source = sources.read(file)
     digest, names = memo.remembered(
-        module, [_own_source(), source, data.encode()], lambda: _parse(source, data)
+        module, [_OWN_SOURCE, source, data.encode()], lambda: _parse(source, data)
     )
     return digest, [name for name in names if _file(name).is_file()]
-
-
-@cache
-def _own_source() -> bytes:
-    return Path(__file__).read_bytes()
 
 
 def _parse(source: bytes, data: str) -> tuple[str, list[str]]:

@@ -60,23 +60,17 @@ def gpu(wanted: bool) -> Iterator[None]:
         if not wanted or (submitted and policy == "never"):
             # Not every cluster hides the GPUs of other jobs.
             os.environ[VISIBLE] = ""
-        elif submitted and policy == "required":
-            _require_gpu()
         elif submitted:
+            import torch
+
             _refuse(gpu_fault())
+            if policy == "required" and not torch.cuda.is_available():
+                raise InputError(none_given())
         elif places := os.environ.get(PLACES, "").split():
             os.environ[VISIBLE] = _free_place(places, held)
             os.environ[JOBS_ON_GPU] = str(places.count(os.environ[VISIBLE]))
             _refuse(gpu_fault())
         yield
-
-
-def _require_gpu() -> None:
-    import torch
-
-    _refuse(gpu_fault())
-    if not torch.cuda.is_available():
-        raise InputError(none_given())
 
 
 def _refuse(fault: str | None) -> None:
