@@ -11,11 +11,8 @@ from objlens.tasks.shared.sizes import images
 
 
 def _shard(job: Artifact, exact: bool) -> float:
-    return images(job, exact) / job.arguments["shards"]
-
-
-def _shared_shard(job: Artifact, exact: bool) -> float:
-    return _shard(job, exact) * len(job.arguments["decoders"])
+    decoders = len(job.arguments.get("decoders", [None]))
+    return images(job, exact) / job.arguments["shards"] * decoders
 
 
 TASK = Task(
@@ -32,7 +29,7 @@ TASK = Task(
         "pope_questions": Cost(False, 0, one, small_mb=8000),
         "true_maps": Cost(False, 0, one, small_mb=8000),
         "shuffled_maps": Cost(False, 0, one, small_mb=8000),
-        "shared_answers": Cost(True, 30, _shared_shard, few=10, mb=48_000, small_mb=48_000),
+        "shared_answers": Cost(True, 30, _shard, few=10, mb=48_000, small_mb=48_000),
         "object_maps": Cost(True, 0.5, images, few=30, estimate="hallucination.rates.object_maps"),
         "replies": Cost(
             True,

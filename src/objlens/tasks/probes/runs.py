@@ -14,6 +14,7 @@ from objlens.engine.item import Drawing, Item, Measurement
 from objlens.engine.outside import per_plan
 from objlens.tasks.shared import datasets, head_protocol, heads, model_protocol, representations
 from objlens.tasks.shared.selection import Run, needed, selected
+from objlens.tasks.shared.setting_words import differences
 
 ALWAYS = (
     "Plain R² is shown, where the paper reports it adjusted.",
@@ -84,9 +85,7 @@ def table(study: Study, runs: list[Run]) -> Drawing:
     off, departures = model_protocol.of_runs(study, runs)
     changed = [*off, *model_protocol.short_of_seeds(study, runs)]
     for run in runs:
-        changed += head_protocol.differences(
-            "probes", _training(study, run.dataset), ProbeTraining()
-        )
+        changed += differences("probes", _training(study, run.dataset), ProbeTraining())
         if isinstance(study.models[run.model], Cnn):
             depth, wanted = _depth(study, run), head_protocol.paper_depth(study, run.dataset)
             changed += [f"{run.model} trains with T-{depth}, not T-{wanted}."] * (depth != wanted)

@@ -9,7 +9,7 @@ from objlens.tasks.shared import datasets, model_protocol, questions, representa
 from objlens.tasks.shared.datasets import is_vqa_v2
 from objlens.tasks.shared.heads import grid
 from objlens.tasks.shared.model_protocol import HUB, TRAINED_SEEDS
-from objlens.tasks.shared.setting_words import changed_settings, departure
+from objlens.tasks.shared.setting_words import differences
 from objlens.tasks.shared.text_models import text_model
 
 TEXT_MODEL = "hf:google-t5/t5-base"
@@ -70,7 +70,3 @@ def other_departures(study: Study, dataset: str, model: str, depth: int) -> Iter
             yield f"{kind} models have {count} seeds, not {usual}."
     if not study.text_models[grid(study).text_model].source.startswith(HUB):
         yield "The text model comes from a local folder, not verified as the paper's weights."
-
-
-def differences(section: str, ours: object, papers: object) -> Iterator[str]:
-    return (departure(section, *each) for each in changed_settings(ours, papers))

@@ -13,7 +13,7 @@ from objlens.engine import manifest
 from objlens.engine.artifact import Artifact, Outside
 from objlens.questions.template_files import template_files
 from objlens.tasks.shared import datasets, official
-from objlens.tasks.shared.setting_words import changed_settings, departure
+from objlens.tasks.shared.setting_words import differences
 
 # These are no mere settings of the protocol: `departures` says what they mean.
 FREE = ("seed", "balance", "templates")
@@ -78,5 +78,4 @@ def off_protocol(study: Study, name: str) -> tuple[str, ...]:
     """The settings that make a data set's questions depart from the paper's protocol."""
     if isinstance(datasets.source(study, name)[1], VqaV2 | OwnQuestions):
         return ()
-    changed = changed_settings(study.questions, QuestionSettings())
-    return tuple(departure("questions", *each) for each in changed if each[0] not in FREE)
+    return tuple(differences("questions", study.questions, QuestionSettings(), *FREE))

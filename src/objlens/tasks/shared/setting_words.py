@@ -66,6 +66,12 @@ def departure(owner: str, key: str, ours: object, papers: object) -> str:
     return f"For {OWNERS.get(owner, owner)}, {differs(key, ours, papers)}{setting}."
 
 
+def differences(owner: str, ours: Any, papers: Any, *free: str) -> list[str]:
+    """A `departure` for each changed setting that is not `free`."""
+    changed = changed_settings(ours, papers)
+    return [departure(owner, *each) for each in changed if each[0] not in free]
+
+
 def show(value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"

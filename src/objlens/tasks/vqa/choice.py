@@ -15,6 +15,7 @@ from objlens.tasks.shared.datasets import PAPER_SCENES, is_vqa_v2, shown
 from objlens.tasks.shared.heads import grid
 from objlens.tasks.shared.questions import questions
 from objlens.tasks.shared.selection import whole_scene_sets
+from objlens.tasks.shared.setting_words import differences
 from objlens.tasks.vqa import runs as vqa
 from objlens.tasks.vqa.runs import Cell
 
@@ -194,7 +195,5 @@ def with_long_run(study: Study, base: Drawing) -> Drawing:
     """A drawing with the long run's departures too. `vqa.long_run` gives its head."""
     cell = vqa.long_run(study)[0]
     own = drawing(study, base.function, base.title, [cell], whole=False, scored=False)
-    changed = head_protocol.differences(
-        "vqa.long_run", grid(study).long_run, head_protocol.LONG_RUN
-    )
+    changed = differences("vqa.long_run", grid(study).long_run, head_protocol.LONG_RUN)
     return extended(base, [*own.off_protocol, *changed], own.departures)
