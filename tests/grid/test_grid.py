@@ -55,10 +55,10 @@ def test_question_only_runs_are_the_papers_on_vqa_v2_and_one_on_each_set_of_scen
 
 def test_the_long_run_is_one_more_head_that_differs_only_in_its_steps(shipped):
     study = shipped.settings.study("paper")
-    cell, heads = vqa.long_run(study)
-    assert (cell, list(heads)) == (("multi_dsprites", "VAE", 20), [0])
-    usual = vqa.heads(study, *cell)[0].settings
-    assert heads[0].settings == usual | {"training": usual["training"] | {"steps": 3_000_000}}
+    cell, long = vqa.long_run(study)
+    assert (cell, long["labels"]["seed"]) == (("multi_dsprites", "VAE", 20), 0)
+    usual = vqa.heads(study, cell)[0]["run"].settings
+    assert long["run"].settings == usual | {"training": usual["training"] | {"steps": 3_000_000}}
 
 
 @pytest.mark.workflow

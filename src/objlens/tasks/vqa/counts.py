@@ -22,7 +22,7 @@ def counted(path: Path) -> dict[str, int]:
     for split, label in SPLITS.items():
         rows = asked.splits.get(split, range(0))
         found[f"{label} questions"] = len(rows)
-        found[f"{label} images"] = len({*_distinct(asked.image, rows)})
+        found[f"{label} images"] = len(set().union(*map(np.unique, parts(asked.image, rows))))
     return found
 
 
@@ -44,7 +44,3 @@ def differences(questions: Mapping[str, Path], papers: PaperCounts | None) -> tu
 
 def parts(codes: h5py.Dataset, rows: range) -> Iterator[np.ndarray]:
     return (codes[start : min(start + ROWS, rows.stop)] for start in rows[::ROWS])
-
-
-def _distinct(codes: h5py.Dataset, rows: range) -> Iterator[int]:
-    return (code for part in parts(codes, rows) for code in np.unique(part).tolist())

@@ -10,9 +10,9 @@ from objlens.store.runs import read_curve
 
 
 def rows(runs: Sequence[Mapping[str, Any]]) -> Rows:
-    """Each run has its `labels` and its `head`. Heads of objlens 0.2 have no curve by category."""
+    """Each has `labels` and `run`, a head. Those of objlens 0.2 have no curve by category."""
     frames = []
     for run in runs:
-        curve = read_curve(run["head"], "answers")
+        curve = read_curve(run["run"], "answers")
         frames.append(pd.DataFrame({**run["labels"], "step": curve.pop("step"), **curve}))
     return Rows(pd.concat(frames, ignore_index=True))

@@ -54,16 +54,8 @@ def _everything(study: Study) -> Drawing:
 
 
 def _curves(study: Study) -> Drawing:
-    runs = [
-        {
-            "labels": {**vqa.labels(study, *cell[:2]), "depth": cell.depth, "seed": seed},
-            "head": head,
-        }
-        for name in grid(study).datasets
-        for cell in vqa.cells(study, name)
-        if cell.model not in COUNTED_BASELINES
-        for seed, head in vqa.heads(study, *cell).items()
-    ]
+    cells = (cell for name in grid(study).datasets for cell in vqa.cells(study, name))
+    runs = [each for c in cells if c.model not in COUNTED_BASELINES for each in vqa.heads(study, c)]
     return Drawing("vqa.curves.rows", "Learning curves of the heads", {"runs": runs})
 
 

@@ -31,9 +31,12 @@ def cells(study: Study, dataset: str) -> list[Cell]:
     return [cell for cell in found if asked_seeds(study, *cell)]
 
 
-def heads(study: Study, dataset: str, model: str, depth: int) -> dict[int, Artifact]:
-    """Each seed's trained head."""
-    return {s: run(study, dataset, model, depth, s) for s in seeds(study, dataset, model, depth)}
+def heads(study: Study, cell: Cell) -> list[dict[str, Any]]:
+    """Each seed's `labels`, and its trained head as `run`."""
+    shared = {**labels(study, cell.dataset, cell.model), "depth": cell.depth}
+    return [
+        {"labels": {**shared, "seed": s}, "run": run(study, *cell, s)} for s in seeds(study, *cell)
+    ]
 
 
 def labels(study: Study, dataset: str, model: str) -> dict[str, Any]:
@@ -59,8 +62,8 @@ def accuracy(study: Study, dataset: str, model: str, depth: int) -> list[Measure
         answers = Artifact(COUNTED_BASELINES[model], dataset, {"questions": asked})
         return [Measurement(shared, scores(f"{dataset}-{model}", answers))]
     return [
-        Measurement({**shared, "depth": depth, "seed": seed}, scores(head.name, head))
-        for seed, head in heads(study, dataset, model, depth).items()
+        Measurement(each["labels"], scores(each["run"].name, each["run"]))
+        for each in heads(study, Cell(dataset, model, depth))
     ]
 
 
@@ -74,8 +77,8 @@ def measurements(study: Study) -> list[Measurement]:
     return accuracies(study, [cell for name in grid(study).datasets for cell in cells(study, name)])
 
 
-def long_run(study: Study) -> tuple[Cell, dict[int, Artifact]]:
-    """Figure 8's long run, and its head under its seed: the model's first that is not excluded."""
+def long_run(study: Study) -> tuple[Cell, dict[str, Any]]:
+    """Figure 8's long run, as `heads` gives one. Its seed is the model's first not excluded."""
     vqa, place = grid(study), f"studies.{study.name}.vqa"
     if (long := vqa.long_run) is None:
         raise NotInStudyError(f"it needs a long run. Add {place}.long_run.")
@@ -88,4 +91,5 @@ def long_run(study: Study) -> tuple[Cell, dict[int, Artifact]]:
     seed = less_excluded(study, long.dataset, long.model, [*listed_seeds(study, long.model)])[0]
     longer = Override(where=Where(), steps=long.times * vqa.training(*cell).steps)
     changed = replace(study, vqa=replace(vqa, overrides=(*vqa.overrides, longer)))
-    return cell, {seed: run(changed, *cell, seed)}
+    shown = {**labels(study, long.dataset, long.model), "depth": long.depth, "seed": seed}
+    return cell, {"labels": shown, "run": run(changed, *cell, seed)}

@@ -41,19 +41,14 @@ def figure15(study: Study) -> Drawing:
 
 def figure8(study: Study) -> Drawing:
     """The long run, beside the shallow heads on the smallest subset of its data set."""
-    long, long_heads = vqa.long_run(study)
+    long, long_run = vqa.long_run(study)
     smallest = _family(study, long.dataset)[0]
     cells = choice.cells(study, [smallest], [choice.nearest_depth(study, [smallest], 2)])
     papers = [cell for wanted in SHORT_RUNS for cell in cells if cell.model == wanted.model]
     # Skip the short run with the long run's data set, model and depth: its curve adds nothing.
     short = [cell for cell in papers or cells if cell != long]
 
-    heads = {cell: vqa.heads(study, *cell) for cell in short} | {long: long_heads}
-    runs = [
-        {"labels": {**vqa.labels(study, dataset, model), "depth": depth, "seed": seed}, "run": head}
-        for (dataset, model, depth), seeds in heads.items()
-        for seed, head in seeds.items()
-    ]
+    runs = [*(each for cell in short for each in vqa.heads(study, cell)), long_run]
     title = "Validation accuracy during training, with the long run"
     found = choice.drawing(study, "vqa.lines.curves", title, short, whole=False, scored=False)
     others = f"The short runs are not SA and DINOv2 with T-2 on {PAPER_SIZES[0]}."

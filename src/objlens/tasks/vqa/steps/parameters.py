@@ -26,16 +26,14 @@ def run(out: Path, *, model: Model, domain: Domain, backbone: Backbone | None) -
         weights = {"backbone": backbone} if backbone else {}
         frozen: Any = load_representation(model, torch.device("cpu"), **weights)
         parts["frozen"] = frozen.module
-        if hasattr(frozen.module, "reset_classifier"):
-            frozen.module.reset_classifier(0)
     elif backbone:
         vit = load_vit(backbone)
-        parts["frozen"] = module = vit.module
-        if hasattr(module, "reset_classifier"):  # timm's, which features never pass through
-            module.reset_classifier(0)  # type: ignore[operator]
+        parts["frozen"] = vit.module
         if isinstance(model, Dinosaur):
             patches = (model.image_size // vit.patch_size) ** 2
             sizes = {"patches": patches, "width": vit.width, "patch_size": vit.patch_size}
+    if reset := getattr(parts.get("frozen"), "reset_classifier", None):
+        reset(0)  # timm's, which features never pass through
     if isinstance(model, Trained):
         parts["trained"] = build(model, domain, features=list(sizes.values())[:2])
     elif isinstance(model, Cnn):
