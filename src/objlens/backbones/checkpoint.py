@@ -1,7 +1,6 @@
 """A user's checkpoint: where the model lies in it, with every weight accounted for."""
 
 import re
-import sys
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -17,7 +16,7 @@ from objlens.backbones.libraries import library
 from objlens.backbones.saved import read_tensors
 from objlens.backbones.statement import ADAPTER, Statement
 from objlens.config.backbones import Backbone
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 
 # Prefixes of the keys that only training uses: heads, masking, MAE's decoder.
 TRAINING = (
@@ -74,7 +73,7 @@ def load_checkpoint(module: nn.Module, backbone: Backbone, said: Statement) -> N
             _part(part.prefix, _under(saved, part.prefix), module, backbone), side=part.side
         )
     module.load_state_dict(part.weights, strict=False)
-    print(f"objlens: {path}: {_account(part, saved, backbone)}", file=sys.stderr)
+    say(f"objlens: {path}: {_account(part, saved, backbone)}")
 
 
 def parts(saved: Mapping[str, Tensor], module: nn.Module, backbone: Backbone) -> list[Part]:

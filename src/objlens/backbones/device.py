@@ -1,10 +1,10 @@
 """Where, and at what precision, models run."""
 
-import sys
 from functools import cache
 
 import torch
 
+from objlens.config.errors import say
 from objlens.config.machine import VISIBLE, compiler_fault, gpu_fault
 
 
@@ -30,7 +30,7 @@ def can_compile() -> bool:
         except Exception as error:  # Triton, Inductor and the linker each have their own
             fault = " ".join(str(error).split())[:300]
     if fault:
-        print(f"objlens: going on without torch.compile, more slowly. {fault}", file=sys.stderr)
+        say(f"objlens: going on without torch.compile, more slowly. {fault}")
     return not fault
 
 
@@ -38,4 +38,4 @@ def can_compile() -> bool:
 def _announce_cpu() -> None:
     if fault := gpu_fault():
         choice = f'Set {VISIBLE}="" to choose the CPU without this message.'
-        print(f"objlens: running on the CPU. {fault} {choice}", file=sys.stderr)
+        say(f"objlens: running on the CPU. {fault} {choice}")

@@ -1,7 +1,6 @@
 """Which architecture a checkpoint belongs to, from the names and shapes of its weights."""
 
 import re
-import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -19,7 +18,7 @@ from objlens.backbones.folders import unmerged
 from objlens.backbones.saved import read_tensors
 from objlens.backbones.statement import PLAIN_VIT, Statement, statement
 from objlens.config.backbones import FACTORY, HUB, IMAGENET, Backbone, assumption
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 
 # The architectures that DINO, iBOT, MAE, DINOv2 and DINOv3 train, with any patch size.
 ADJUSTABLE = re.compile(r"vit_[a-z_]+_patch1[46]_(224|(reg4_)?dinov2|dinov3_qkvb)")
@@ -70,7 +69,7 @@ def settle(backbone: Backbone) -> Backbone:
     if not backbone.mean:
         supervised = f"{part.prefix}head.weight" in saved and "global_pool" not in arguments
         settled = _normalised(settled, said, supervised)
-    print(f"{path}: {_account(settled, said, others)}", file=sys.stderr)
+    say(f"{path}: {_account(settled, said, others)}")
     return settled
 
 

@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 
 import objlens
 from objlens.benchmarks.measure import BRIEF, TOY
-from objlens.config.errors import InputError, exit_on_bad_input
+from objlens.config.errors import InputError, exit_on_bad_input, say
 from objlens.store.atomic import write_text
 
 MINUTES = 9.5
@@ -190,7 +190,7 @@ def run(out: Path, minutes: float) -> dict[str, Any]:
             seconds = min(part.share * allowed, start + allowed - began)
             parts[name] = worker.run(part.function, toy, seconds)
             parts[name]["seconds"] = round(time.monotonic() - began, 1)
-            print(f"{name}: {parts[name]['status']}. {parts[name].get('why', '')}", file=sys.stderr)
+            say(f"{name}: {parts[name]['status']}. {parts[name].get('why', '')}")
             toy = not parts["machine"].get("found", {}).get("gpu")
             report |= {
                 "sizes": "toy: with no GPU, the times say nothing" if toy else "real",

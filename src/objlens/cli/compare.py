@@ -1,12 +1,12 @@
 """`objlens compare`: from the names of models to a verdict, by way of a study of its own."""
 
 import os
-import sys
 from typing import Annotated
 
 import typer
 
 from objlens.cli.discover import Mean, Std
+from objlens.config.errors import say
 from objlens.config.threads import THREADS, cores
 from objlens.datasets import remedies
 
@@ -140,11 +140,11 @@ def compare(
     content = saved.text(study, names, before.get("changes"))
     plan = running.begin(name, content)
     if not run:
-        print(f"Saved {comparison_file(name)}. In a study folder, run:", file=sys.stderr)
+        say(f"Saved {comparison_file(name)}. In a study folder, run:")
         print(f"snakemake {running.page(name)}")
         return
     try:
         running.run(plan, name, content)
     except KeyboardInterrupt:
-        print("\nStopped. The same command goes on from here.", file=sys.stderr)
+        say("\nStopped. The same command goes on from here.")
         raise typer.Exit(130) from None

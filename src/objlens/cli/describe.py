@@ -1,6 +1,5 @@
 """`objlens describe`: what a multimodal model says about a photograph."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +7,7 @@ import typer
 
 from objlens.config.backbones import Backbone
 from objlens.config.decoders import MOST_NEW_TOKENS, Detecting, Guided
-from objlens.config.errors import InputError, nearest, warn
+from objlens.config.errors import InputError, nearest, say, warn
 
 if TYPE_CHECKING:
     from objlens.config.study import Catalogue
@@ -79,9 +78,9 @@ def describe(
     print(reply.text, flush=True)
     for old, new in reply.changes or ():
         said = f"changed {old!r} to {new!r}" if old else f"added {new!r}"
-        print(f"{decoder} {said if new else f'removed {old!r}'}", file=sys.stderr)
+        say(f"{decoder} {said if new else f'removed {old!r}'}")
     if reply.changes == ():
-        print(f"{decoder} changed nothing", file=sys.stderr)
+        say(f"{decoder} changed nothing")
     if not reply.finished:
         warn(f"the reply was cut off at {max_new_tokens} tokens. Raise --max-new-tokens for more.")
 

@@ -1,14 +1,13 @@
 """`objlens questions`: generate and check questions about scenes, and build POPE's."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from objlens import __version__
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 from objlens.config.hallucination import POPE_IMAGES, POPE_PER_IMAGE
 from objlens.config.questions import CLEVR, OWN, Balance, QuestionSettings
 
@@ -62,7 +61,7 @@ def generate(
     clevr = read(templates) if templates else None
     file = SceneFile(scenes)
     if not file.vocabulary.relations:
-        print(f"{scenes} has no relationships, so no question is spatial.", file=sys.stderr)
+        say(f"{scenes} has no relationships, so no question is spatial.")
     settings = QuestionSettings(
         per_image=per_image, seed=seed, balance=balance, templates=CLEVR if clevr else OWN
     )
@@ -103,10 +102,9 @@ def pope(
     if not (among := askable(classes, per_image)):
         raise nothing_to_ask(data, per_image, "--per-image")
     if len(among) < len(classes):
-        print(
+        say(
             f"{len(classes) - len(among):,} of {len(classes):,} images are left out, since each "
-            f"must hold {per_image} of the classes and lack {per_image} (--per-image).",
-            file=sys.stderr,
+            f"must hold {per_image} of the classes and lack {per_image} (--per-image)."
         )
     for split, file in files.items():
         rows = build(classes, among, split, seed, images, per_image)
@@ -137,7 +135,7 @@ def check(
         if recorded != found and (wrong := wrong + 1) <= SHOWN:
             result = f"gives {found!r}" if found else "refers to no object, or to several"
             message = f"questions[{total}] records {recorded!r}, but its program {result}."
-            print(message, file=sys.stderr)
+            say(message)
         total += 1
     print(json.dumps({"questions": total, "agree": total - wrong}))
     if wrong:

@@ -1,7 +1,6 @@
 """`objlens score`: score results that were made anywhere. No model is loaded."""
 
 import json
-import sys
 from enum import StrEnum
 from functools import partial
 from operator import ne
@@ -11,7 +10,7 @@ from typing import Annotated, Literal, cast
 import typer
 
 from objlens.cli.score_masks import masks
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 from objlens.config.hallucination import ChairFix
 
 app = typer.Typer(
@@ -170,9 +169,9 @@ def chair(
         "human_captions": sum(len(truth[image]["captions"]) for image in given),
     }
     if missing := [image for image in truth if image not in given]:
-        _say(f"{len(missing)} of {len(truth)} images have no caption: {some(missing)}.")
+        say(f"{len(missing)} of {len(truth)} images have no caption: {some(missing)}.")
     if not totals["mentions"]:
-        _say("No caption mentions a listed object, so chair_i is given as 0.")
+        say("No caption mentions a listed object, so chair_i is given as 0.")
     scores = pooled(counts(judged), formula)
     result = scores | totals | {"missing": len(missing), "trim": trim, "fix": fixes}
     named = [[[each.name for each in c.mentions] for c in way] for way in (judged, written)]
@@ -226,15 +225,15 @@ def pope(
     rows = [(asked[each].split, text, asked[each].label) for each, text in given.items()]
     scores = split_scores(rows, reference=False)
     if "mean" in scores:
-        _say("The first scores pool every answer. Papers give those under `splits`, or `mean`.")
+        say("The first scores pool every answer. Papers give those under `splits`, or `mean`.")
     if by_order:
-        _say("The answers have no ids, so they are paired with the questions by their order.")
+        say("The answers have no ids, so they are paired with the questions by their order.")
     if scores["unclear"]:
-        _say(f"{scores['unclear']:.1f}% of the answers say neither yes nor no, and are wrong.")
+        say(f"{scores['unclear']:.1f}% of the answers say neither yes nor no, and are wrong.")
     if scores["accuracy"] == 100:
-        _say("Every answer is right. If the labels were read as answers, give --key.")
+        say("Every answer is right. If the labels were read as answers, give --key.")
     if not scores["yes_ratio"]:
-        _say("No answer is yes, so precision is given as 0.")
+        say("No answer is yes, so precision is given as 0.")
     totals = {"questions": len(given), "missing": len(missing)}
     totals |= _otherwise(sum(meaning(text) != says_yes(text) for text in given.values()), "answers")
     print(json.dumps(scores | totals | {"reference": split_scores(rows, reference=True)}))
@@ -245,7 +244,7 @@ def _pope_labels(split: str, questions: Path, folder: Path | None) -> Path:
     name, near = f"coco_pope_{split}.json", folder or questions.parent
     for path in (near / name, near / "coco" / name):
         if path.is_file():
-            _say(f"The labels of the {split} split are those of {path}.")
+            say(f"The labels of the {split} split are those of {path}.")
             return path
     if folder:
         raise InputError(f"{folder} holds no {name}. Give the folder of POPE's three files.")
@@ -265,7 +264,7 @@ def _official(release: str, what: str, flag: str) -> Path:
     for folder in (official.DOWNLOADS, cache):
         if (folder / download.target).is_file():
             return folder / download.target
-    _say(f"Fetching {what}, once. Without a network, give a copy with {flag}.")
+    say(f"Fetching {what}, once. Without a network, give a copy with {flag}.")
     try:
         return obtain(download, cache)
     except InputError as error:
@@ -273,16 +272,12 @@ def _official(release: str, what: str, flag: str) -> Path:
         raise InputError(str(error).replace(OWN_COPY, remedy)) from None
 
 
-def _say(remark: str) -> None:
-    print(remark, file=sys.stderr)
-
-
 def _otherwise(count: int, what: str) -> dict[str, int]:
     if count:
-        _say(f"The reference scorer reads {count} {what} otherwise: `reference` has its scores.")
+        say(f"The reference scorer reads {count} {what} otherwise: `reference` has its scores.")
     return {"read_otherwise": count}
 
 
 def _note(names: list[str], total: int, what: str, fate: str) -> None:
     if names:
-        print(f"{len(names)} of {total} {what}, such as {names[0]!r}: {fate}.", file=sys.stderr)
+        say(f"{len(names)} of {total} {what}, such as {names[0]!r}: {fate}.")

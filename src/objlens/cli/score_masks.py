@@ -1,14 +1,13 @@
 """`objlens score masks`: score label images against true masks."""
 
 import json
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 from objlens.config.masks import MaskProtocol
 
 if TYPE_CHECKING:
@@ -71,16 +70,14 @@ def masks(
         raise InputError(f"No image of {data} that has a PNG shows an object: nothing to score.")
     if misshapen:
         shown = "centre square. If they show all of it, drop" if crop else "whole. If cropped, add"
-        print(
+        say(
             f"{len(misshapen)} of {len(files)} PNGs, such as {misshapen[0]!r}, were stretched to "
-            f"the shape of their image's {shown} --crop.",
-            file=sys.stderr,
+            f"the shape of their image's {shown} --crop."
         )
     if unusable := [name for name, row in zip(files, rows, strict=True) if not mean_scores([row])]:
-        print(
+        say(
             f"{len(unusable)} of {len(files)} images, such as {unusable[0]!r}, are annotated but "
-            "have no pixel of any one object in view: left out.",
-            file=sys.stderr,
+            "have no pixel of any one object in view: left out."
         )
     counts = {"missing": len(missing), "no_object": sum(len(mean_scores([r])) < 3 for r in rows)}
     result = {"images": len(rows) - len(unusable)} | {name: scores[name] for name in MASK_METRICS}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from objlens.config.errors import InputError, nearest
+from objlens.config.errors import InputError, nearest, say
 
 if TYPE_CHECKING:
     from objlens.engine.adopt import Match
@@ -85,7 +85,7 @@ def adopt(
         hint = nearest(module, sorted(changed))
         raise InputError(f"--except: '{module}' is not a changed module. {hint}")
     for study, fault in faults.items():
-        print(f"objlens: part of the study '{study}' is left out: {fault}", file=sys.stderr)
+        say(f"objlens: part of the study '{study}' is left out: {fault}")
 
     if kept := adoption.kept:
         adoption.apply(reason)
@@ -126,7 +126,7 @@ def prune(
         place.require_own()
         _refuse_while_jobs_run()
         if found.unused and not yes:
-            print(lines[0], file=sys.stderr)
+            say(lines[0])
             if not sys.stdin.isatty():
                 raise InputError(
                     "nothing was deleted, since there is no terminal to ask. Add --yes."
@@ -145,7 +145,7 @@ def prune(
     if found.corrected:
         lines.append(f"Spared {found.corrected} results until their corrected versions exist.")
     lines += [f"Spared {path}, which no record vouches for." for path in found.unknown]
-    print("\n".join(lines), file=sys.stderr)
+    say("\n".join(lines))
 
 
 def _refuse_while_jobs_run() -> None:

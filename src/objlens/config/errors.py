@@ -30,8 +30,13 @@ def damaged(path: Path, cause: object) -> InputError:
     return InputError(f"{path} is damaged ({cause}). To rebuild it: {command}")
 
 
+def say(message: object) -> None:
+    """A remark for the user, or for a job's log. Standard output is kept for results."""
+    print(message, file=sys.stderr, flush=True)
+
+
 def warn(message: str) -> None:
-    print(f"objlens: warning: {message}", file=sys.stderr)
+    say(f"objlens: warning: {message}")
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:
@@ -49,5 +54,5 @@ def exit_on_bad_input() -> Iterator[None]:
     try:
         yield
     except (InputError, OSError) as error:
-        print(f"objlens: {error}", file=sys.stderr)
+        say(f"objlens: {error}")
         raise SystemExit(1) from None

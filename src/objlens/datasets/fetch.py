@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import sys
 import time
 from http.client import HTTPException, HTTPResponse
 from pathlib import Path
@@ -10,7 +9,7 @@ from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 from objlens.config.downloads import Remote
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 from objlens.config.progress import progress
 
 TIMEOUT_S = 60
@@ -56,7 +55,7 @@ def fetch(remote: Remote, path: Path) -> None:
                     f"{remote.url} could not be fetched ({cause}). Run the same command again to "
                     f"resume after the {held:,} bytes held, {OWN_COPY}"
                 ) from None
-            print(f"{path.name}: {cause}; resuming after {held:,} bytes.", file=sys.stderr)
+            say(f"{path.name}: {cause}; resuming after {held:,} bytes.")
             time.sleep(WAITS_S[failures])
     if fault := _fault(part, remote.checksum):
         part.unlink()

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import struct
-import sys
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 from objlens.config.progress import progress
 from objlens.datasets import remedies
 from objlens.datasets.records import some
@@ -133,7 +132,7 @@ def refuse_unreadable(
     if faults and not skip:
         raise InputError(f"{count} cannot be read. {remedy}{listing}")
     if faults:
-        print(f"Left out {count}, which cannot be read:{listing}", file=sys.stderr)
+        say(f"Left out {count}, which cannot be read:{listing}")
 
 
 def left_out(names: Collection[str]) -> list[str]:

@@ -14,7 +14,6 @@ Scene sets add more to the same file: see `objlens.datasets.sceneset`.
 """
 
 import json
-import sys
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
@@ -23,7 +22,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 from objlens.datasets.images import read_image, readable
 from objlens.datasets.layout import require
 from objlens.store import hdf5
@@ -136,6 +135,6 @@ def write_boxed_photographs(
     if not kept:
         raise InputError(f"No image of the split '{split}' has a box. Choose an annotated split.")
     if empty := len(truth) - len(kept):
-        print(f"Left out {empty} of {len(truth)} images, which have no object.", file=sys.stderr)
+        say(f"Left out {empty} of {len(truth)} images, which have no object.")
     rows = {split: range(len(kept))}
     write_photographs(path, list(kept), rows, list(kept.values()), upright, skipped, omitted)

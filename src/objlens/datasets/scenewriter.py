@@ -1,7 +1,6 @@
 """Streams scenes into the format of `objlens.datasets.sceneset`, a batch in memory at a time."""
 
 import json
-import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -12,7 +11,7 @@ import h5py
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 from objlens.config.progress import progress
 from objlens.datasets.imageset import KIND, write_skipped, write_splits
 from objlens.datasets.scenes import Vocabulary
@@ -92,7 +91,7 @@ def write_scenes(
         for key, names in writer.names.items():
             file["categorical"][key].attrs["names"] = names
         file.attrs.update(vocabulary=json.dumps(asdict(vocabulary)), notes=json.dumps(notes))
-    print(f"{source}: {total:,} scenes stored{remarks}.", file=sys.stderr)
+    say(f"{source}: {total:,} scenes stored{remarks}.")
 
 
 class _Writer:

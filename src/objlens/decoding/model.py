@@ -1,6 +1,5 @@
 """A frozen image-text-to-text model of transformers, with its processor."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -22,7 +21,7 @@ from transformers import (
 
 from objlens.backbones.weights import fetch
 from objlens.config.backbones import Backbone
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 from objlens.decoding.request import Branch, Reply
 
 TESTED = ("idefics3", "instructblip", "llava", "qwen2_vl")
@@ -78,7 +77,7 @@ def _check_architecture(config: Any, name: str) -> None:
             f"Choose one that is, such as {EXAMPLE}."
         )
     if config.model_type not in TESTED:
-        print(f"objlens: warning: decoders are untested on {config.model_type}.", file=sys.stderr)
+        say(f"objlens: warning: decoders are untested on {config.model_type}.")
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,13 @@
 
 import filecmp
 import json
-import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 from objlens.engine.artifact import STAMP, STORE, Artifact
 from objlens.engine.published import SUFFIXES, folder
 from objlens.engine.targets import Plan
@@ -44,7 +43,7 @@ def refresh(plan: Plan, asked: Iterable[str] = ()) -> None:
     copies = (*outdated(plan), *orphans(plan, published_folders()))
     if removed := [copy for copy in copies if _withdraw(copy)]:
         which = f" and {len(removed) - 1} more, which were" if removed[1:] else ", which was"
-        print(f"objlens: removed {removed[0]}{which} out of date.", file=sys.stderr)
+        say(f"objlens: removed {removed[0]}{which} out of date.")
     studies = map(folder, plan.settings.studies.values())
     used = sorted({*asked, *(each for each in studies if any(_copies(each)))})
     _update(FOLDERS, {"format_version": 1, "folders": used}, bool(used))
@@ -107,7 +106,7 @@ def _withdraw(copy: Path) -> bool:
             return True
         names = (copy.with_suffix(f".outdated-{n}{copy.suffix}") for n in count(1))
         aside = copy.rename(next(name for name in names if not name.exists()))
-        print(f"objlens: {copy} was edited or out of date, and is now {aside}.", file=sys.stderr)
+        say(f"objlens: {copy} was edited or out of date, and is now {aside}.")
     return False
 
 
@@ -134,7 +133,7 @@ def _headline(path: Path) -> dict[str, float]:
     try:
         scores = {each.name: each.value for each in read_scores(path)}
     except (InputError, ValueError):
-        print(f"objlens: {path} is damaged, and left out of {METRICS}.", file=sys.stderr)
+        say(f"objlens: {path} is damaged, and left out of {METRICS}.")
         return {}
     kept = {
         metric: value

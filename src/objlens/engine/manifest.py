@@ -12,7 +12,6 @@ import hashlib
 import json
 import os
 import re
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -21,7 +20,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 from objlens.engine.artifact import Outside
 from objlens.engine.outside import Watched, watch
 from objlens.store.atomic import write_if_allowed
@@ -80,7 +79,7 @@ def identify(
         if "sha256" not in recorded:
             raise InputError(f"{missing}. Correct it in params.yaml, or put the data there.")
         ABSENT[Path.cwd()].append(missing)
-        print(f"objlens: {missing}. Planning from {manifest}, its record.", file=sys.stderr)
+        say(f"objlens: {missing}. Planning from {manifest}, its record.")
         old = recorded["sha256"]
         watch(old, Watched(place, lambda: not given.exists() or now() == old))
         return Outside({"sha256": old}, given)

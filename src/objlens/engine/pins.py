@@ -7,14 +7,13 @@ as long as `commit` equals `unpinned`, the commit that made them. Planning only 
 
 import json
 import re
-import sys
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from objlens.config.backbones import Backbone
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 from objlens.engine import manifest
 from objlens.engine.artifact import Artifact, file_name, lineage
 from objlens.engine.records import Record, Records
@@ -65,7 +64,7 @@ def pin(artifacts: Iterable[Artifact], fetch: Callable[[Artifact], object]) -> b
             said += (
                 f" Stored results are of several commits: set `revision: {commit}` to redo them."
             )
-        print(f"objlens: {said}", file=sys.stderr)
+        say(f"objlens: {said}")
     return bool(new)
 
 

@@ -1,11 +1,10 @@
 """Generates and checks questions in CLEVR's own format."""
 
 import json
-import sys
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 from objlens.config.progress import progress
 from objlens.config.questions import QuestionSettings
 from objlens.datasets.scenes import Scenes
@@ -24,10 +23,9 @@ def records(
     """Each question as JSON, with the fields of CLEVR's released files and its template's id."""
     blocks = -(-len(scenes) // BLOCK)
     if first := next(scenes.blocks(1))[0][0].image_index % BLOCK:
-        print(
+        say(
             f"objlens: note: {scenes.path} starts {first} scenes into a block of {BLOCK}. Cut a "
-            f"file at multiples of {BLOCK} for the same questions as the whole file gives.",
-            file=sys.stderr,
+            f"file at multiples of {BLOCK} for the same questions as the whole file gives."
         )
     made = in_order(partial(_records, settings, clevr), scenes.blocks(BLOCK), min(workers, blocks))
     for block in progress("Questions", made, total=blocks, unit="block"):

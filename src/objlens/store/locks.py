@@ -10,14 +10,13 @@ These locks replace Snakemake's lock on the whole folder, and its deletion of a 
 import errno
 import fcntl
 import os
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from objlens.config.errors import SUBMITTED
+from objlens.config.errors import SUBMITTED, say
 from objlens.store.atomic import PARTIAL, remove, remove_partials, tag
 
 LOCKS = Path(".snakemake/objlens/locks")
@@ -33,13 +32,13 @@ def writing(path: Path, *folders: Path) -> Iterator[None]:
     with open_lock(tag(path)) as file:
         try:
             if not take(file):
-                print(f"objlens: Another job is making {path}. Waiting for it.", file=sys.stderr)
+                say(f"objlens: Another job is making {path}. Waiting for it.")
                 fcntl.lockf(file, fcntl.LOCK_EX)
         except OSError as error:
             if error.errno not in UNSUPPORTED:
                 raise
             # Two writers then do the work twice, but each under a name of its own.
-            print(f"{LOCKS} takes no locks. Going on without one.", file=sys.stderr)
+            say(f"{LOCKS} takes no locks. Going on without one.")
         else:
             for folder in (path.parent, *folders):
                 remove_partials(path, folder)

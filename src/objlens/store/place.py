@@ -7,10 +7,9 @@ follows a link that is its output, and passes in silence over links to folders w
 import hashlib
 import os
 import shutil
-import sys
 from pathlib import Path
 
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 from objlens.store import locks, unrecorded
 from objlens.store.atomic import PARTIAL, atomic, remove
 from objlens.store.unrecorded import RESULTS
@@ -80,7 +79,7 @@ def settle(setting: str | None) -> None:
     if RESULTS.is_symlink():
         RESULTS.unlink()
         if old.exists():
-            print(f"objlens: this study no longer uses {old}.", file=sys.stderr)
+            say(f"objlens: this study no longer uses {old}.")
     elif RESULTS.exists():
         REPLACED.parent.mkdir(parents=True, exist_ok=True)
         RESULTS.rename(REPLACED)
@@ -112,7 +111,7 @@ def _disk(setting: str | None) -> Path | None:
 
 
 def _copy(new: Path) -> None:
-    print(f"objlens: moving the results to {new}.", file=sys.stderr)
+    say(f"objlens: moving the results to {new}.")
     try:
         shutil.copytree(
             RESULTS, new, ignore=_unwanted, copy_function=_copy_file, dirs_exist_ok=True

@@ -8,12 +8,13 @@ import fcntl
 import hashlib
 import os
 import shutil
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+from objlens.config.errors import say
 
 # Names the folder for the copies, or is `off`.
 STAGE = "OBJLENS_STAGE"
@@ -76,10 +77,9 @@ def staged(key: bytes, size: int, write: Callable[[BinaryIO], None]) -> Iterator
             copy: BinaryIO | None = stack.enter_context(_held(path, size, write))
         except OSError as error:
             copy = None
-            print(
+            say(
                 f"objlens: {size / 1e9:.3g} GB are read from the shared disk, which is slow, since "
-                f"they cannot be copied to this node ({error}). {STAGE} names a folder for that.",
-                file=sys.stderr,
+                f"they cannot be copied to this node ({error}). {STAGE} names a folder for that."
             )
         yield copy
 

@@ -1,12 +1,11 @@
 """Check labels against their photographs, before any model runs, and say what counts."""
 
-import sys
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 from objlens.config.progress import progress
 from objlens.datasets.images import Glance, glances, left_out, refuse_unreadable
 from objlens.datasets.imageset import Box, write_boxed_photographs
@@ -86,7 +85,7 @@ def checked(annotated: Annotated, count: int | None, skip_unreadable: bool = Fal
     if annotated.source is None:
         return annotated
     found = check(annotated.source, annotated.names, count, skip_unreadable)
-    print(found.line(), file=sys.stderr)
+    say(found.line())
     return replace(annotated, names=list(found.kept))
 
 
@@ -104,7 +103,7 @@ def store(
         skipped: Unreadable photographs of another split.
     """
     found = check(source, names, skip_unreadable=skip_unreadable)
-    print(found.line(), file=sys.stderr)
+    say(found.line())
     truth: dict[str, list[Box]] = {n: found.kept[n].boxes for n in names if n in found.kept}
     unreadable = [*found.named(Note.UNREADABLE), *skipped]
     omitted = {reason: found.named(reason) for reason in (Note.COPIES, Note.OUTSIDE)}

@@ -1,11 +1,10 @@
 """A user's folder of labels, with no settings, as `objlens score` is given it."""
 
-import sys
 from importlib import import_module
 from pathlib import Path
 
 from objlens.config.datasets import Dataset
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 from objlens.config.validate import build
 from objlens.datasets import remedies
 from objlens.datasets.masks.annotated import Annotated
@@ -23,5 +22,5 @@ def own_labels(folder: Path) -> tuple[Annotated, Checked]:
         if found.source is None:
             raise InputError(f"{folder} has no boxes or masks of single objects.")
         checked = check(found.source, found.names)
-    print(checked.line(), file=sys.stderr)
+    say(checked.line())
     return found, checked

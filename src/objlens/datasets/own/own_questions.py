@@ -1,11 +1,10 @@
 """A user's questions about photographs. No image is on both sides of the split."""
 
-import sys
 from collections.abc import Iterable
 from itertools import accumulate, pairwise
 from pathlib import Path
 
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 from objlens.config.own_data import OwnQuestions
 from objlens.datasets.images import readable
 from objlens.datasets.imageset import ImageSet, write_photographs
@@ -83,11 +82,10 @@ def write_questions(settings: OwnQuestions, images: ImageSet, out: Path) -> None
                     [answer[row.answer.casefold()] for row in part],
                     [category[row.category.casefold()] for row in part],
                 )
-    print(
+    say(
         f"objlens: {path}: {len(train):,} training questions with {len(known):,} answers, and "
         f"{len(test):,} test questions, of which {len(unseen):,} have another answer and count as "
-        "wrong.",
-        file=sys.stderr,
+        "wrong."
     )
 
 

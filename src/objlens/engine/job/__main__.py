@@ -20,7 +20,7 @@ from objlens.engine import sources
 if __name__ == "__main__":
     sources.pin()  # before any module that a fingerprint hashes
 
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 from objlens.config.progress import VERBOSE
 from objlens.engine.artifact import Artifact, lineage, resolve
 from objlens.engine.code import step_module
@@ -99,7 +99,7 @@ def _run(artifact: Artifact, again: bool = False) -> None:
 def _checkpoint(artifact: Artifact) -> Path:
     checkpoint = artifact.checkpoint
     if checkpoint.exists() and integrity.is_broken_zip(checkpoint):
-        print(f"objlens: {checkpoint} is damaged, so the run starts over", file=sys.stderr)
+        say(f"objlens: {checkpoint} is damaged, so the run starts over")
         checkpoint.unlink()
     elif checkpoint.exists():
         _say(artifact, f"going on from {checkpoint}")
@@ -132,7 +132,7 @@ def _ending_on_lost_writes(out: Path) -> Iterator[None]:
 
 
 def _fail(error: object) -> NoReturn:
-    print(f"objlens: {error}", file=sys.stderr, flush=True)
+    say(f"objlens: {error}")
     # HDF5 crashes if it gets to tidy up a file that it could not write.
     os._exit(1)
 
@@ -140,7 +140,7 @@ def _fail(error: object) -> NoReturn:
 def _say(artifact: Artifact, message: str) -> None:
     """For a job's log. A command that makes an artifact itself says this only if it is verbose."""
     if __name__ == "__main__" or os.environ.get(VERBOSE):
-        print(f"{artifact.step}: {message}", file=sys.stderr)
+        say(f"{artifact.step}: {message}")
 
 
 def main(path: Path) -> None:

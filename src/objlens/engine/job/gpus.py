@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from objlens.config.errors import SUBMITTED, InputError
+from objlens.config.errors import SUBMITTED, InputError, say
 from objlens.config.machine import VISIBLE, gpu_fault, nvidia_smi
 from objlens.store.locks import UNSUPPORTED, open_lock, take
 from objlens.store.staging import JOBS_ON_GPU
@@ -94,6 +94,6 @@ def _free_place(places: list[str], held: ExitStack) -> str:
                     raise
                 return places[os.getpid() % len(places)]
         if not waiting:
-            print("Every GPU has a job. Waiting for one.", file=sys.stderr)
+            say("Every GPU has a job. Waiting for one.")
         waiting = True
         time.sleep(1)

@@ -1,10 +1,10 @@
 """Run a target's jobs one after another in this process: the same store, without Snakemake."""
 
 import os
-import sys
 from contextlib import suppress
 from pathlib import Path
 
+from objlens.config.errors import say
 from objlens.config.progress import VERBOSE
 from objlens.engine import copies, upgrades
 from objlens.engine.artifact import STORE, Artifact, lineage
@@ -32,7 +32,7 @@ def measure(plan: Plan, target: str) -> None:
     plan.pin([target], make)
     files = plan.files(target)
     if notice := upgrades.notice(plan, files):
-        print(f"objlens: {notice}", file=sys.stderr)
+        say(f"objlens: {notice}")
     jobs = [job for job in plan.to_make(files) if job.step not in DRAWN]
     for job in (job for job in jobs if not job.is_stored):  # a wrong name should fail at once
         make(job)
@@ -41,7 +41,7 @@ def measure(plan: Plan, target: str) -> None:
     for job in jobs:
         if job in long and not os.environ.get(VERBOSE):
             said = f"{job.step.replace('_', ' ')}: {job.name}"
-            print(f"[{long.index(job) + 1}/{len(long)}] {said}", file=sys.stderr, flush=True)
+            say(f"[{long.index(job) + 1}/{len(long)}] {said}")
         make(job)
 
 

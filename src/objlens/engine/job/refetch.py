@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 
-from objlens.config.errors import InputError, exit_on_bad_input
+from objlens.config.errors import InputError, exit_on_bad_input, say
 from objlens.engine.artifact import Artifact
 from objlens.engine.code import step_module
 from objlens.engine.pins import STEPS
@@ -41,7 +41,7 @@ def refetch(receipt: Artifact) -> None:
     import huggingface_hub as hub
 
     if lost := fetched.missing(receipt.path):
-        print(f"objlens: the hub's cache has lost {receipt.name}. Fetching it.", file=sys.stderr)
+        say(f"objlens: the hub's cache has lost {receipt.name}. Fetching it.")
     # File by file, since a model that lacks only some would pass for whole, and load otherwise.
     for repo, kind, commit, *name in (file.parts for file in lost or ()):
         if kind == "snapshots":

@@ -4,7 +4,6 @@ A file there is replaced only if objlens wrote it and nobody has changed it sinc
 """
 
 import os
-import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import count
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 from objlens.config.progress import progress
 from objlens.datasets.images import read_image
 from objlens.report.overlay import is_overlay
@@ -73,7 +72,7 @@ def read_each(
             yield name, read_image(path)
         except InputError as error:
             unreadable.append(name)
-            print(f"objlens: {error}", file=sys.stderr)
+            say(f"objlens: {error}")
 
 
 def overlay_paths(names: Iterable[str], out: Path) -> dict[str, Path]:

@@ -1,7 +1,6 @@
 """Save and run the comparison that `objlens compare` was asked for, in this process."""
 
-import sys
-
+from objlens.config.errors import say
 from objlens.config.load import comparison_file, saved_comparisons
 from objlens.datasets.masks.sources import decoding_once
 from objlens.engine import copies
@@ -46,10 +45,9 @@ def run(plan: Plan, name: str, content: bytes) -> None:
         print(wrapped(sentence))
     with locks.in_turn("comparisons"):
         if saved_comparisons().get(name) != content:
-            print(
+            say(
                 f"objlens: {comparison_file(name)} was changed meanwhile, so no file was written. "
-                "The scores are stored: repeat the command, with another --name.",
-                file=sys.stderr,
+                "The scores are stored: repeat the command, with another --name."
             )
             return
         publish(plan, target)

@@ -2,7 +2,6 @@
 
 import io
 import json
-import sys
 from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 from objlens.config.load import Settings, comparison_file, parse, saved_comparisons
 from objlens.config.study import PAPER
 from objlens.store import locks
@@ -64,7 +63,7 @@ def save(name: str, content: bytes) -> None:
             return
         if before and not _holds(parse(file, content), parse(file, before)):
             _write(kept := file.with_suffix(".previous"), before)
-            print(f"This replaces the comparison in {file}, which is now {kept}.", file=sys.stderr)
+            say(f"This replaces the comparison in {file}, which is now {kept}.")
         _write(file, content)
 
 

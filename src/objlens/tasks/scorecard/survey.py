@@ -1,6 +1,5 @@
 """What `objlens compare` must learn of a model by running it: its kind, and its tokens' shape."""
 
-import sys
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +18,7 @@ from objlens.backbones.normalisation import Assumed
 from objlens.backbones.recognise import checkpoint_entry
 from objlens.backbones.vit import load_vit
 from objlens.config.backbones import FACTORY, HUB, Backbone, assumption, normalisation, split_source
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 from objlens.config.models import BackboneModel, EncoderModel, Features, Model, VitModel
 from objlens.config.named import named_backbone
 from objlens.config.study import Catalogue
@@ -76,7 +75,7 @@ def survey(given: str, catalogue: Catalogue, request: Request) -> Candidate:
     if isinstance(model, BackboneModel):
         return _of_backbone(candidate, model, backbones[model.backbone], request, loaded)
     if isinstance(model, Trained):
-        print(f"{name} is first trained as params.yaml says, which is slow.", file=sys.stderr)
+        say(f"{name} is first trained as params.yaml says, which is slow.")
     return replace(candidate, is_quick=has_masks(model))
 
 
@@ -101,7 +100,7 @@ def _of_backbone(
             "Add --scores binding,masks,corloc."
         )
     if isinstance(seen, Slots):
-        print(f"{candidate.name}: {seen.masks.shape[1]} slots, with masks.", file=sys.stderr)
+        say(f"{candidate.name}: {seen.masks.shape[1]} slots, with masks.")
         return replace(candidate, is_quick=True, has_tokens=False)
     if loaded is None or backbone.builder.startswith(FACTORY):
         shape = check_backbone(model, backbone, default_device())
@@ -127,9 +126,7 @@ def _noted(candidate: Candidate, used: Normalisation) -> Candidate:
 
 
 def _shaped(candidate: Candidate, shape: Shape, where: str = "") -> Candidate:
-    print(
-        f"{candidate.name}: {shape.tokens} tokens of width {shape.width}{where}.", file=sys.stderr
-    )
+    say(f"{candidate.name}: {shape.tokens} tokens of width {shape.width}{where}.")
     return replace(candidate, tokens=shape.tokens, is_quick=min(shape.grid or [0]) > 1)
 
 
@@ -144,10 +141,9 @@ def _entry(source: str, keys: dict[str, Any]) -> dict[str, Any]:
     if not source.startswith(FACTORY):
         return entry
     files = named_files(source)
-    print(
+    say(
         f"{source} runs again when its code changes{''.join(f', or {file}' for file in files)}. "
-        "List any other file that it reads as its `files`, under `changes` in comparisons/.",
-        file=sys.stderr,
+        "List any other file that it reads as its `files`, under `changes` in comparisons/."
     )
     return entry | ({"files": files} if files else {})
 

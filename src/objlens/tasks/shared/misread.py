@@ -6,14 +6,13 @@ answer, so the check runs once, and a clone without the data plans the same path
 """
 
 import json
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from objlens.config.datasets import Coco
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 from objlens.config.masks import OwnMasks, VocSegmentation
 from objlens.config.own_data import OwnBoxes
 from objlens.config.scores import Quick
@@ -65,7 +64,7 @@ def _remembered(images: Artifact, what: Any, ask: Callable[["Annotated"], bool])
 
     from objlens.datasets.masks.sources import annotated
 
-    print(f"objlens: checking the labels behind the results of {images.name}.", file=sys.stderr)
+    say(f"objlens: checking the labels behind the results of {images.name}.")
     try:
         stored = images.path if images.path.exists() else None
         listed = (

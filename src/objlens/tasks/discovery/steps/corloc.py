@@ -1,8 +1,8 @@
 """Score each image's best box, and count the images on which the method had nothing to go by."""
 
-import sys
 from pathlib import Path
 
+from objlens.config.errors import say
 from objlens.datasets.imageset import ImageSet
 from objlens.metrics.corloc import hits
 from objlens.metrics.intervals import wilson_interval
@@ -23,7 +23,7 @@ def run(out: Path, *, images: Path, boxes: Path) -> None:
     found, correct = read_found(boxes), per_image(images=images, boxes=boxes).tallies["corloc"].part
     degenerate = sum(each["degenerate"] for each in found.values())
     if degenerate:
-        print(f"objlens: {degenerate} of {len(found)} images were degenerate.", file=sys.stderr)
+        say(f"objlens: {degenerate} of {len(found)} images were degenerate.")
     scores = [
         Score(
             "corloc",

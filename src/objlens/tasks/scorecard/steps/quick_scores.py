@@ -1,6 +1,5 @@
 """Take the quick scores of one model, or of all the baselines that models share."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +11,7 @@ from PIL import Image
 from objlens.backbones.device import default_device
 from objlens.config.backbones import Backbone
 from objlens.config.datasets import Dataset
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 from objlens.config.models import Features, Model
 from objlens.config.scores import METRICS, Quick, Score
 from objlens.config.trained import Trained
@@ -98,7 +97,7 @@ def _check(sheet: Sheet, wanted: Sequence[Score], data: str) -> None:
     if empty == wanted:
         raise InputError(said)
     if empty:
-        print(f"objlens: warning: {said}", file=sys.stderr)
+        say(f"objlens: warning: {said}")
 
 
 def _backbone(

@@ -2,13 +2,12 @@
 
 import json
 import shutil
-import sys
 from pathlib import Path
 
 from filelock import FileLock
 
 from objlens.config.downloads import Download, SampledDownload
-from objlens.config.errors import InputError
+from objlens.config.errors import InputError, say
 from objlens.datasets.fetch import OWN_COPY, bytes_held, fetch, remote_size
 from objlens.datasets.photographs.coco_sample import add_sample
 from objlens.datasets.unpack import ARCHIVES, DamagedError, unpack, verify
@@ -92,7 +91,7 @@ def _announce(download: Download, target: Path, files: list[Path]) -> None:
         raise InputError(
             f"{summary} Free some, or make data/downloads a link to a larger disk, {OWN_COPY}"
         )
-    print(summary, file=sys.stderr)
+    say(summary)
 
 
 def _size(count: float) -> str:
