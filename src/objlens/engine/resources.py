@@ -11,7 +11,7 @@ from objlens.config.errors import InputError
 from objlens.config.threads import THREADS
 from objlens.engine import usage
 from objlens.engine.artifact import Artifact
-from objlens.engine.costs import Basis
+from objlens.engine.costs import Basis, Estimate
 from objlens.engine.step_costs import cost, estimate
 
 START_MINUTES = 15
@@ -48,7 +48,7 @@ def gpu_gb(artifact: Artifact) -> float:
     """The GPU memory that it needs, as far as that is known yet."""
     with suppress(InputError):
         return estimate(artifact, Basis()).gpu_gb
-    return 0
+    return Estimate().gpu_gb
 
 
 def minutes(artifact: Artifact, attempt: int, most: int, gpus: bool = True) -> int:

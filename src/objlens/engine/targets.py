@@ -3,7 +3,8 @@
 import filecmp
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -44,7 +45,7 @@ class Plan:
         self.started = False
         self._planned: dict[tuple[str, str], Artifact] = {}
         self._stored: dict[Path, Artifact] = {}
-        self._checks: list[tuple[Artifact, set[str]]] = []
+        self._checks: dict[Path, list[Artifact]] = {}
         self._requested: dict[str, Artifact] = {}
 
     def target(self, target: str) -> Artifact:
@@ -58,13 +59,9 @@ class Plan:
                 raise InputError(f"cannot make {target}: {error}") from None
             self._requested[target] = artifact
             if artifact.path not in self._stored:
-                new = {k: v for k, v in lineage(artifact).items() if k not in self._stored}
-                self._stored |= new
-                self._checks += [
-                    (each, {data.location for data in lineage(*each.inputs).values()})
-                    for each in new.values()
-                    if each.step in declared() and cost(each.step).first
-                ]
+                jobs = lineage(artifact)
+                self._stored |= jobs
+                self._checks |= _checks_before(jobs.values())
         return self._requested[target]
 
     def pin(self, targets: Iterable[str], fetch: Callable[[Artifact], object]) -> None:
@@ -107,11 +104,7 @@ class Plan:
 
     def checks_before(self, path: Path) -> list[Artifact]:
         """The planned checks of the data that a GPU job reads, which it should wait for."""
-        artifact = self.artifact(path)
-        if path.exists() or not cost(artifact.step).gpu:
-            return []
-        read = {each.location for each in artifact.inputs if each.is_stored}
-        return [check for check, data in self._checks if data & read]
+        return [] if path.exists() else self._checks.get(path, [])
 
     def to_make(self, targets: Iterable[str]) -> list[Artifact]:
         """The artifacts that Snakemake would make for the targets, each after its inputs."""
@@ -227,3 +220,14 @@ def _settings(params: Path, drafts: Mapping[str, bytes] | None) -> Settings:
 
     read = repr((file, sorted((comparisons or {}).items()))).encode()
     return memo.remembered("settings", [text, read, *_CONFIG_CODE], load)
+
+
+def _checks_before(jobs: Collection[Artifact]) -> dict[Path, list[Artifact]]:
+    """For each GPU job of a target, the checks among its jobs that concern what it reads."""
+    found = defaultdict(list)
+    for check in (job for job in jobs if job.step in declared() and cost(job.step).first):
+        data = {path for path, each in lineage(*check.inputs).items() if each.is_stored}
+        for job in jobs:
+            if any(each.path in data for each in job.inputs) and cost(job.step).gpu:
+                found[job.path].append(check)
+    return found
