@@ -65,7 +65,8 @@ def submitted(profile: str, wait: int) -> Iterator[Iterator[Check]]:
         with suppress(OSError):
             marker.touch()
             stack.callback(marker.unlink)
-        clusters = given.get("clusters") or given.get("cluster") or given.get("slurm_cluster")
+        named = given.get("clusters") or given.get("cluster") or given.get("slurm_cluster")
+        clusters = [str(named).strip("'\"")] if named else []
         trial = _Trial(_snakemake(profile, cluster, folder, marker), folder, profile, clusters)
         stack.callback(trial.stop)
         yield trial.checks(wait)
@@ -108,15 +109,11 @@ class _Trial:
     snakemake: subprocess.Popen
     folder: Path
     profile: str
-    cluster: str | None
+    clusters: list[str]
 
     @property
     def job(self) -> str | None:
         return found[1] if (found := SUBMITTED.search(self._read("log"))) else None
-
-    @property
-    def clusters(self) -> list[str]:
-        return [str(self.cluster).strip("'\"")] if self.cluster else []
 
     def checks(self, wait: int) -> Iterator[Check]:
         node, queued = "", None

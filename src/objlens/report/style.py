@@ -44,14 +44,10 @@ def style() -> AbstractContextManager[None]:
 
 
 def colour(model: str) -> str:
+    return colour_and_marker(model)[0]
+
+
+def colour_and_marker(model: str) -> tuple[str, str]:
     """The same in every figure, whichever other models it shows."""
-    return _entry(model)[0]
-
-
-def marker(model: str) -> str:
-    return _entry(model)[1]
-
-
-def _entry(model: str) -> tuple[str, str]:
     rest, index = divmod(zlib.crc32(model.encode()), len(OTHER_COLOURS))
     return MODELS.get(model, (OTHER_COLOURS[index], OTHER_MARKERS[rest % len(OTHER_MARKERS)]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from objlens.engine.item import Measurement
 from objlens.tasks.shared import datasets, official, weights
 
 SECTION = "hallucination"
+_own = partial(weights.own_file, SECTION)
 
 
 @dataclass(frozen=True)
@@ -288,10 +290,6 @@ def _with_generator(decoder: Degf) -> Outside:
 
     folder = manifest.identify("generator", source, None, scan, "source", "decoders")
     return Outside([decoder, folder.identity], decoder)
-
-
-def _own(task: str, key: str, path: str) -> Outside:
-    return manifest.identify(task, path, None, _alone, key, SECTION)
 
 
 def _alone(file: Path) -> tuple[Path, list[Path]]:

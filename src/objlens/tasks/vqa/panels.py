@@ -18,7 +18,7 @@ from matplotlib.lines import Line2D
 from objlens.config.models import nature
 from objlens.metrics.intervals import t_interval
 from objlens.report.measurements import model_names
-from objlens.report.style import colour, marker
+from objlens.report.style import colour_and_marker
 
 Kinds = Mapping[str, str]
 
@@ -62,7 +62,7 @@ def looks(measurements: pd.DataFrame, kinds: Kinds) -> dict[str, Look]:
     names = dict(zip(measurements["model"], model_names(measurements), strict=True))
     centric = {model for model, kind in kinds.items() if nature(kind).object_centric}
     return {
-        model: Look(names[model], colour(model), marker(model), model in centric)
+        model: Look(names[model], *colour_and_marker(model), model in centric)
         for model in [*kinds, *names]
         if model in names
     }
