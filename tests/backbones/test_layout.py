@@ -1,5 +1,6 @@
 """However a module orders its tokens, it gives the map of its plain twin, or is refused."""
 
+import json
 import random
 from collections import namedtuple
 
@@ -18,6 +19,7 @@ from torch.testing import assert_close
 import objlens
 from objlens.backbones.libraries import borrowed
 from objlens.backbones.maps import Slots, TokenMaps
+from objlens.backbones.normalisation import of_folder
 from objlens.config.backbones import IMAGENET
 from objlens.config.errors import InputError
 
@@ -133,12 +135,24 @@ def test_tokens_that_are_not_the_patches_in_order_are_refused(fault):
         read(Net(FAULTS[fault]))
 
 
-def test_the_check_costs_six_images_once_and_can_be_turned_off():
+def test_a_grid_whose_every_other_row_runs_backwards_is_refused():
+    order = [16 * row + (15 - at if row % 2 else at) for row in range(16) for at in range(16)]
+    with pytest.raises(InputError, match="do not lie on a grid"):
+        read(Net(lambda maps: rows(maps)[:, order], (16, 16)))
+
+
+@pytest.mark.parametrize("form", [rows, lambda maps: maps])
+def test_a_module_that_crops_its_input_is_refused(form):
+    with pytest.raises(InputError, match="Remove the crop"):
+        read(Net(form, first=lambda pixels: pixels[..., 4:-4, 4:-4]))
+
+
+def test_the_check_costs_seven_images_once_and_can_be_turned_off():
     module = Net(FORMS["registers last"])
     maps = TokenMaps(module)
     with borrowed(module):
         maps(PIXELS), maps(PIXELS)
-    assert module.images == 2 * len(PIXELS) + 6
+    assert module.images == 2 * len(PIXELS) + 7
     module = Net(FAULTS["shuffled"])
     module.check_layout = False
     assert read(module).shape == (2, 16, 8, 8) and module.images == len(PIXELS)
@@ -177,6 +191,13 @@ def test_the_experiment_finds_what_a_librarys_model_is_known_to_give(name, optio
     assert_close(read(Own(module, type(module).forward_features), layers="all"), read(module))
 
 
+def test_a_librarys_map_that_is_as_wide_as_it_has_rows_is_read_along_its_width():
+    swin = timm.create_model("swin_tiny_patch4_window7_224", **SWIN | {"embed_dim": 16}).eval()
+    with borrowed(swin):
+        found = TokenMaps(swin)(PIXELS, [0])[0]
+        assert_close(found, swin.layers[0](swin.patch_embed(PIXELS)).permute(0, 3, 1, 2))
+
+
 def test_mae_is_read_as_a_librarys_model_and_refused_where_a_wrapper_lets_it_shuffle():
     module = tiny_module("hf-mae")
     module.config.mask_ratio = 0.0
@@ -209,6 +230,9 @@ def test_every_entry_takes_a_live_module_through_the_check(data, tmp_path, monke
     image = data.parent / "shapes0.png"
     for entry in (
         lambda module: [*scores(module, data).values()],
+        lambda module: objlens.compare(
+            {"Mine": module}, data, scores="masks", image_size=64, grid=16
+        ).scores["value"],
         lambda module: objlens.load_backbone(module, image_size=64)(image),
         lambda module: objlens.discover(image, method="objlens", backbone=module)[0].masks,
         lambda module: objlens.segment(image, segments=3, size=64, backbone=module)[0],
@@ -249,6 +273,12 @@ def test_a_module_that_normalises_its_own_input_is_given_plain_pixels(first, cap
 def test_a_mean_in_units_of_255_is_refused(data):
     with pytest.raises(InputError, match=r"units of 255.*0\.485,0\.456,0\.406"):
         scores(Net(), data, mean=(123.675, 116.28, 103.53), std=(58.395, 57.12, 57.375))
+
+
+def test_a_folders_mean_in_units_of_255_is_scaled(tmp_path):
+    said = {"do_rescale": False, "image_mean": [127.5] * 3, "image_std": [63.75] * 3}
+    (tmp_path / "preprocessor_config.json").write_text(json.dumps(said))
+    assert of_folder(tmp_path, "vit") == ([0.5] * 3, [0.25] * 3)
 
 
 class Holder(nn.Module):

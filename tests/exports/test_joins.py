@@ -12,27 +12,28 @@ from objlens.config.errors import InputError
 BOXES = {number: [10 * number, 0, 9, 9] for number in (1, 2, 3)}
 
 
-def renumbered():
+def renumbered(prefix=""):
     """The image `N.jpg` has the id `N % 3 + 1`, and only the first shows a dog."""
     items = [
         {"image_id": n % 3 + 1, "bbox": box, "category_id": min(n, 2)} for n, box in BOXES.items()
     ]
     content = {
-        "images": [{"id": n % 3 + 1, "file_name": f"{n:06}.jpg"} for n in BOXES],
+        "images": [{"id": n % 3 + 1, "file_name": f"{prefix}{n:06}.jpg"} for n in BOXES],
         "annotations": items,
         "categories": [{"id": 1, "name": "dog"}, {"id": 2, "name": "cat"}],
     }
     return write_json(Path("truth.json"), content)
 
 
-def test_an_id_that_may_be_a_files_number_is_not_guessed_at(score):
-    arguments = "corloc", "--data", renumbered(), "--boxes", Path("results.json")
+@pytest.mark.parametrize("prefix", ["", "frame_"])
+def test_an_id_that_may_be_a_files_number_is_not_guessed_at(score, prefix):
+    arguments = "corloc", "--data", renumbered(prefix), "--boxes", Path("results.json")
     results = [{"image_id": number, "bbox": box} for number, box in BOXES.items()]
     write_json(arguments[-1], results)
     with pytest.raises(InputError, match=r"either could be meant\. Pass --ids names"):
         score(*arguments)
     assert [score(*arguments, "--ids", each)["corloc"] for each in ("names", "labels")] == [100, 0]
-    named = [each | {"file_name": f"{each['image_id']:06}.jpg"} for each in results]
+    named = [each | {"file_name": f"{prefix}{each['image_id']:06}.jpg"} for each in results]
     write_json(arguments[-1], named)
     assert score(*arguments)["corloc"] == 100
 

@@ -422,6 +422,28 @@ def test_a_faulty_line_of_yolos_is_named(line, message):
         opened("mine", None)
 
 
+@pytest.mark.parametrize("save", [yolo, labelme])
+def test_hidden_copies_are_passed_over_and_photographs_without_labels_counted(save, clean, capsys):
+    labels = save("mine")
+    (labels / ".ipynb_checkpoints").mkdir()
+    file = next(each for each in labels.glob("p0.*") if each.suffix != ".png")
+    shutil.copy(file, labels / ".ipynb_checkpoints" / f"p0-checkpoint{file.suffix}")
+    (labels / ".ipynb_checkpoints/notes.xml").write_text("<notes/>")
+    Image.new("RGB", (8, 8)).save(next(Path("mine").rglob("p0.png")).with_name("empty.png"))
+    assert seen(labels) == clean
+    assert "Left out: images with no labelled object (1)" in capsys.readouterr().err
+
+
+def test_yolos_keypoints_do_not_pass_for_polygons():
+    labels = yolo("mine", polygons=False)
+    for file in labels.glob("p*.txt"):
+        kind, x, y, width, height = map(float, file.read_text().split()[:5])
+        points = [x - width / 3, y - height / 3, 0, 0, x + width / 4, y + height / 3]
+        file.write_text(" ".join(map(str, [kind, x, y, width, height, *points])))
+    with pytest.raises(InputError, match=r"keypoints.*first five numbers"):
+        opened(labels, None)
+
+
 def test_a_part_of_a_format_is_refused_by_that_formats_name():
     with pytest.raises(InputError, match=r"LabelMe's file for one image\. Give the folder"):
         opened(labelme("one") / "p0.json", None)

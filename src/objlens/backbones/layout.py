@@ -127,8 +127,35 @@ class Experiment:
         one, other = (self._base(0, seed)[output].float() for seed in (0, 1))
         return one.shape == other.shape and bool((one - other).norm() <= 0.01 * one.norm())
 
+    def crops(self, output: int) -> bool:
+        """Whether it sees an image, but nothing of its left edge."""
+        picture, change = self._pictures(0)
+        edge = torch.arange(self._size[1], device="cpu") < max(self._size[1] // 32, 2)
+        same = (
+            torch.equal(self._look(picture + 5 * each, 0)[output], self._base(0, 0)[output])
+            for each in (change * edge, change)
+        )
+        return next(same) and not next(same)
+
     def layout(self, output: int) -> Layout | None:
         """None if its tokens are not each patch once, in rows or in columns."""
+        found = self._likeliest(output)
+        return None if found is None or self._is_torn(output, found) else found
+
+    def _is_torn(self, output: int, found: Layout) -> bool:
+        """Whether whole rows or columns miss their cells while other tokens hit theirs exactly.
+
+        So it is when every other row runs backwards. A sound ViT's worst line agrees by 0.4.
+        """
+        if min(found.grid) < 10:  # a shorter line may miss by chance
+            return False
+        fit = _Fit(found.grid, np.arange(len(found.places)), np.array(found.places), 0)
+        view, rounds = _View(found.width_first, len(found.places)), [self._round(found.grid, 0)]
+        agreement = self._agreement(output, view, fit, rounds).reshape(found.grid)
+        lines = np.concatenate([agreement.mean(0), agreement.mean(1)])
+        return bool(np.quantile(agreement, 0.75) > 0.9 and np.sort(lines)[:2].mean() < 0.1)
+
+    def _likeliest(self, output: int) -> Layout | None:
         shape = self._base(0, 0)[output].shape[1:]
         views = _views(shape, self._size)
         for view in views:

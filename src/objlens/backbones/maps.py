@@ -145,12 +145,20 @@ class TokenMaps:
             lambda done: self._features(done, layers, 1), layers, size, grids
         )
         for layer, each in features.items():
-            is_known = self._is_stock and (each.ndim == 4 or is_plain_vit(self.module))
+            # A cube's shape does not show which axis is the width.
+            is_map = each.ndim == 4 and len({*each.shape[1:]}) > 1
+            is_known = self._is_stock and (is_map or is_plain_vit(self.module))
             is_known = is_known or self._is_trusted
             found = by_shape(each.shape[1:], size, self.patch_size) if is_known else None
             if found is None and not each.isfinite().all():
                 raise InputError(
                     f"{self.name} gave values that are NaN or infinite. Check its weights."
+                )
+            if found is None and layer == layers[-1] and experiment.crops(layer):
+                raise InputError(
+                    f"{self.name} ignores the edge of an image, as if it cropped it, so its tokens "
+                    "would not lie where the labels do. Remove the crop: it may resize images, "
+                    "but must see them whole."
                 )
             found = found or experiment.layout(layer)
             if found is None:

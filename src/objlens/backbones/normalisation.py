@@ -78,7 +78,9 @@ def of_folder(folder: Path, kind: str) -> Normalisation:
     if not said.get("do_normalize", True):
         return RAW
     if "image_mean" in said and "image_std" in said:
-        return said["image_mean"], said["image_std"]
+        mean, std = said["image_mean"], said["image_std"]
+        in_bytes = isinstance(mean, list) and max(mean) > 2
+        return ([m / 255 for m in mean], [s / 255 for s in std]) if in_bytes else (mean, std)
     usual = CLIP if kind.startswith("clip") else IMAGENET
     return usual if kind.startswith(UNANIMOUS) else Assumed(*usual)
 

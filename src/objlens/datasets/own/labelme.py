@@ -9,6 +9,7 @@ from typing import Any
 from objlens.config.errors import InputError
 from objlens.datasets.instances import Instances, Item, around
 from objlens.datasets.layout import read_json
+from objlens.datasets.own.own_images import visible
 from objlens.datasets.records import Record
 
 NO_AREA = ("point", "points", "line", "linestrip")
@@ -18,7 +19,7 @@ CIRCLE_CORNERS = 64
 
 def label_files(folder: Path) -> Iterator[Path]:
     """`shapes` comes early in such a file or, if its keys were sorted, late."""
-    for file in folder.rglob("[!.]*.[jJ][sS][oO][nN]"):
+    for file in visible(folder, "*.[jJ][sS][oO][nN]"):
         with file.open("rb") as stream:
             start = stream.read(2**12).replace(b"\0", b"")
         if b'"shapes"' in start or b'"imageData"' in start:

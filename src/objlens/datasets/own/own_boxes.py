@@ -14,18 +14,19 @@ from objlens.datasets.masks.check import store
 from objlens.datasets.masks.coco import CocoMasks
 from objlens.datasets.masks.outlined import Outlined
 from objlens.datasets.own import labelme, own_images, own_masks, yolo
+from objlens.datasets.own.own_images import visible
 from objlens.datasets.photographs import voc
 from objlens.datasets.photographs.coco_file import read_instances
 from objlens.datasets.records import Record
 
-XML = "[!.]*.[xX][mM][lL]"
+XML = "*.[xX][mM][lL]"
 FORMATS = "Name a COCO file, or a folder of VOC's XML, YOLO's text or LabelMe's JSON files."
 
 
 def locate(settings: OwnBoxes, labels: Path) -> Path:
     """The images' folder. YOLO keeps those of `labels/val` in `images/val`."""
     folder = own_images.image_folder(settings, labels)
-    if settings.images is None and folder.parent.name == "labels" and not any(folder.rglob(XML)):
+    if settings.images is None and folder.parent.name == "labels" and not any(visible(folder, XML)):
         beside = folder.parents[1] / "images" / folder.name
         return beside if beside.is_dir() else folder
     return folder
@@ -56,12 +57,14 @@ def source(settings: OwnBoxes, root: Path) -> Outlined:
                 f"{instances.path} annotates {found[name]} twice. Keep one annotation."
             )
     unlabelled = len(instances.images) - len(instances.boxed)
+    if instances.path.is_dir():  # tools write no file, or an empty one, for such an image
+        unlabelled = max(unlabelled, own_images.count_beside(names, root) - len(names))
     return Outlined(root, CocoMasks(instances), names, settings.upright, unlabelled=unlabelled)
 
 
 def labels_in(folder: Path) -> Path | None:
     """The folder itself, or its one COCO file. None if it holds neither, or masks come first."""
-    if any(folder.rglob(XML)):
+    if any(visible(folder, XML)):
         return folder
     for pattern in ("instances*.json", "panoptic*.json", "lvis*.json"):
         if found := _only(folder, [*folder.glob(pattern), *folder.glob(f"annotations/{pattern}")]):
@@ -92,7 +95,7 @@ def read(path: Path, root: Path | None = None) -> Instances:
         raise InputError(f"{path} is no COCO file. For YOLO's labels, give their folder.")
     if not path.is_dir():
         return read_instances(path)
-    if sources := sorted(path.rglob(XML)):
+    if sources := sorted(visible(path, XML)):
         return _voc(path, sources)
     for reader in (labelme, yolo):
         if sources := sorted(reader.label_files(path)):

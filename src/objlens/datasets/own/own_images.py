@@ -4,14 +4,14 @@ import hashlib
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from urllib.parse import unquote
 
 from objlens.config.errors import InputError
 from objlens.config.own_data import OwnData
 from objlens.datasets import remedies
-from objlens.datasets.images import list_images
+from objlens.datasets.images import SUFFIXES, list_images
 from objlens.datasets.names import Name, match_names
 
 LABEL_FOLDERS = ("annotations", "labels", "scenes")
@@ -42,6 +42,19 @@ def image_folder(settings: OwnData, labels: Path) -> Path:
     if not (folder := _absolute(settings.images)).is_dir():
         raise InputError(f"{folder} is not a folder. Name the one that holds the images.")
     return folder
+
+
+def visible(folder: Path, pattern: str) -> Iterator[Path]:
+    """The matches in and below it, less hidden ones, such as the copies that Jupyter keeps."""
+    for file in folder.rglob(pattern):
+        if not any(part.startswith(".") for part in file.relative_to(folder).parts):
+            yield file
+
+
+def count_beside(names: Iterable[str], root: Path) -> int:
+    """How many photographs lie in the folders of these."""
+    folders = {(root / name).parent for name in names}
+    return sum(f.suffix.lower() in SUFFIXES for each in folders for f in each.glob("[!.]*"))
 
 
 def find(given: Iterable[str], root: Path, source: Path) -> dict[str, str]:

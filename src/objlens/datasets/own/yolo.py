@@ -2,12 +2,14 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from objlens.config.errors import InputError
 from objlens.datasets.instances import Instances, Item, around
 from objlens.datasets.layout import read_text
+from objlens.datasets.own.own_images import visible
 
 FORM = "a class, then a box's centre x, centre y, width and height, or a polygon's corners"
 # Exports let a corner stray a little past the image's edge.
@@ -18,7 +20,7 @@ _LABEL = re.compile(r"^\s*[0-9.]+[ \t,;]+-?[0-9.]", re.MULTILINE)
 
 def label_files(folder: Path) -> Iterator[Path]:
     """Lists of classes or of images, and notes, have no line that starts with two numbers."""
-    for file in folder.rglob("[!.]*.[tT][xX][tT]"):
+    for file in visible(folder, "*.[tT][xX][tT]"):
         with file.open(encoding="utf-8-sig", errors="replace") as text:
             if _LABEL.search(text.read(2**16).replace("\0", "")):
                 yield file
@@ -26,20 +28,44 @@ def label_files(folder: Path) -> Iterator[Path]:
 
 def read(folder: Path, files: Mapping[str, Path]) -> Instances:
     """`files` gives each image's text file."""
-    kinds, has_masks = set(), False
+    kinds, boxed = set(), Counter[bool]()
     for file in files.values():
         for item in _items(file):
             kinds.add(item.kind)
-            has_masks |= item.outline is not None
+            if item.outline:
+                boxed[_starts_with_box(*item.outline()["segmentation"][0])] += 1
+    if boxed[True] >= max(3, 0.8 * boxed.total()):
+        raise InputError(
+            f"{folder}: its lines hold a box and then points inside it, as YOLO's keypoints do. "
+            "Keep each line's first five numbers or, if the points are an outline, only the class "
+            "and the points."
+        )
     images: dict[str, dict] = {name: {} for name in files}
     return Instances(
         folder,
         images,
         lambda name: _items(files[name]),
         kinds,
-        has_masks,
+        bool(boxed),
         [*files.values()],
         relative=True,
+    )
+
+
+def _starts_with_box(x: float, y: float, width: float, height: float, *rest: float) -> bool:
+    """Whether the other points lie in it, and around its centre as about no corner of a polygon.
+
+    A keypoint that is out of sight is 0, 0.
+    """
+    if not (points := [each for each in zip(rest[::2], rest[1::2], strict=True) if any(each)]):
+        return True
+    x0, y0, x1, y1 = around(points)
+    inside = max(x - x0, x1 - x) <= width / 2 + 0.02 and max(y - y0, y1 - y) <= height / 2 + 0.02
+    return (
+        inside
+        and x0 < x < x1
+        and y0 < y < y1
+        and max((x1 - x0) / (width or 1), (y1 - y0) / (height or 1)) > 0.4
     )
 
 

@@ -1,6 +1,7 @@
 """Boxes in COCO's results format, `[{"image_id": 9, "bbox": [x, y, w, h], "score": 0.9}, ...]`."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
@@ -62,12 +63,15 @@ def name_ids(
         ids: Those of the ground truth, if it is a COCO file. VOC has none, and some detectors
             ignore them: the id is then the file's name, or the number in it.
     """
-    stems = defaultdict(set)
+    stems, numbers = defaultdict(set), defaultdict(set)
     for name in names:
         stem = image_id(name, path)
         for spelling in (stem, stem.replace("_", "")):  # 2008_000008 becomes 2008000008
             stems[spelling].add(name)
-    by_stem = {key: min(near) for key in keys if len(near := stems[image_id(key, path)]) == 1}
+        if len(runs := re.findall("[0-9]+", stem)) == 1:  # frame_0008 becomes 8
+            numbers[identifier(runs[0], path)].add(name)
+    named = {key: stems[image_id(key, path)] or numbers[key] for key in keys}
+    by_stem = {key: min(near) for key, near in named.items() if len(near) == 1}
     by_id = {key: known for key in keys if ids and (known := ids.name(key))}
     if meant:
         return by_id if meant == "labels" else by_stem
