@@ -13,6 +13,7 @@ import torch
 from PIL import Image
 from representations.studies import PARAMS
 from scorecard.photographs import IMAGES, SIDE, photographs
+from scores import shapes
 from typer.testing import CliRunner
 
 import objlens
@@ -157,6 +158,24 @@ def test_any_folder_will_do_and_keeps_its_own_files(monkeypatch):
     assert "snakemake" not in published("report.html")
     monkeypatch.delattr("objlens.tasks.scorecard.survey.survey")  # a repeat runs no model
     assert "lr=0.1" in compare("python:lr=0.1.py:colours", *SMALL, "--scores=masks")
+
+
+def saved(*arguments):
+    compare(*arguments, "--no-run")
+    return Plan().settings.study("compare")
+
+
+def test_a_path_comes_before_a_name_as_in_evaluate():
+    shapes.photographs(Path("coco500"), 2)
+    study = saved("sharp", "--data=coco500")
+    assert study.datasets[study.scorecard.datasets[0]].kind == "own_boxes"
+
+
+def test_a_normalisation_is_the_first_models_alone():
+    source = "python:nets.py:colours"
+    study = saved(f"A={source}", f"B={source}", *SMALL, "--mean=0,0,0", "--std=1,1,1")
+    first, second = (study.backbones[study.models[name].backbone] for name in "AB")
+    assert (first.mean, second.mean) == ((0, 0, 0), None)
 
 
 def test_changes_outlast_the_command_and_a_replaced_comparison_is_kept():

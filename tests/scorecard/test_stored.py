@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from photographs import layouts
 from PIL import Image
 from scorecard.photographs import SIDE, photographs
 
@@ -14,19 +15,23 @@ from objlens.config.scores import Quick
 from objlens.engine.job.__main__ import make
 from objlens.engine.targets import Plan
 from objlens.scores.scoring import Scoring
+from objlens.store.scores import Taken
 from objlens.tasks.scorecard import published
 
 STUDY = """
 datasets:
   coco: {{kind: own_boxes, path: coco.json}}
   voc: {{kind: voc_segmentation, train: trainaug, path: VOC2012}}
+  boxes: {{kind: voc, year: 2007, path: VOCdevkit}}
 backbones:
+  vit: {{source: "timm:test_vit", weights: random}}
   pool: {{source: "python:nets.py:pool"}}
 models:
   Pool: {{kind: encoder, backbone: pool, image_size: {side}}}
+  ViT: {{kind: vit, backbone: vit}}
 studies:
   mine:
-    scorecard: {{models: [Pool], random_weights: false, grid: 8, {settings}}}
+    scorecard: {{models: [{model}], random_weights: false, grid: 8, {settings}}}
 """
 
 
@@ -38,8 +43,8 @@ def made(tmp_path, monkeypatch):
     taken, finish = [], Scoring.finish
     monkeypatch.setattr(Scoring, "finish", lambda self: taken.append(self.scores) or finish(self))
 
-    def run(settings, target="measurements.csv"):
-        Path("params.yaml").write_text(STUDY.format(side=SIDE, settings=settings))
+    def run(settings, target="measurements.csv", model="Pool"):
+        Path("params.yaml").write_text(STUDY.format(side=SIDE, settings=settings, model=model))
         taken.clear()
         for job in (plan := Plan()).to_make([path := f"results/mine/{target}"]):
             make(job)
@@ -96,6 +101,23 @@ def test_a_table_states_its_protocols_and_shows_a_published_figure_only_for_the_
         assert said in notes
     data, notes = table(", image_size: 56")
     assert beside not in data and "for masks and knn: 56 pixels" in notes
+
+
+def test_a_stated_size_replaces_that_of_corloc_on_voc(made):
+    layouts.voc(Path())
+    for size, said in (("", "shape, such as 2 by 2 tokens"), (", image_size: 64", "4 by 4 tokens")):
+        folder = made(f"datasets: [boxes]{size}", "scorecard_paper.csv", "ViT")[0]
+        notes = (folder / "item.json").read_text()
+        assert said in notes and ("at their own size" in notes) == (not size)
+
+
+def test_other_videos_and_other_sizes_have_no_published_figure():
+    own = [f"clip{number}" for number in range(5011)]
+    frames, squashed = (Taken(size, (30, 52), False, None, "") for size in (None, 224))
+    assert published.is_comparable("davis2017", [*published.DAVIS_VIDEOS, *own][:30], frames)
+    assert not published.is_comparable("davis2017", own[:30], frames)
+    assert published.is_comparable("voc07", own, frames)
+    assert not published.is_comparable("voc07", own, squashed)
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def voc(tmp_path):
     year, sbd = tmp_path / "VOCdevkit/VOC2012", tmp_path / "benchmark_RELEASE/dataset/cls"
     sbd.mkdir(parents=True)
     for stem in "abcd":
-        save(year / f"JPEGImages/{stem}.jpg", halves(0, 200))
+        save(year / f"JPEGImages/{stem}.jpg", halves(0, 2 * ord(stem)))
     for stem in "abc":
         save(year / f"SegmentationClass/{stem}.png", halves(255, 7))
         save(year / f"SegmentationObject/{stem}.png", halves(255, 1))
@@ -82,6 +82,12 @@ def test_faults_of_a_training_split_are_named(voc):
         annotated(VocSegmentation(train="trainaug"), voc)
 
 
+def test_a_test_image_with_a_copy_in_the_training_split_is_refused(voc):
+    shutil.copy(voc / "JPEGImages/c.jpg", voc / "JPEGImages/b.jpg")
+    with pytest.raises(InputError, match=r"c\.jpg has in JPEGImages/b\.jpg"):
+        annotated(VocSegmentation(train="train"), voc)
+
+
 def test_an_unreadable_training_image_can_be_left_out(voc, tmp_path):
     save(voc / "JPEGImages/a.jpg", "broken")
     with pytest.raises(InputError, match=r"a\.jpg"):
@@ -94,7 +100,7 @@ def test_an_unreadable_training_image_can_be_left_out(voc, tmp_path):
 def test_ade20k_ignores_class_zero(tmp_path):
     folder = tmp_path / "ADEChallengeData2016"
     for split, stem in (("training", "a"), ("training", "b"), ("validation", "c")):
-        save(folder / f"images/{split}/{stem}.jpg", halves(0, 200))
+        save(folder / f"images/{split}/{stem}.jpg", halves(0, 2 * ord(stem)))
         save(folder / f"annotations/{split}/{stem}.png", halves(0, 150))
     save(tmp_path / "hummingbird/training_128_42.txt", "b")
     assert own_entry(tmp_path)["kind"] == "ade20k"

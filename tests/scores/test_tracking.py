@@ -176,3 +176,6 @@ def test_compare_tracks_by_layer_and_by_checkpoint(tmp_path, monkeypatch):
     assert [*layers["J&F"]] == pytest.approx([live["j_and_f/layer0"], live["j_and_f"]], abs=0.05)
     assert run["J&F"][1] == layers["J&F"][1] != run["J&F"][0]
     assert layers["J&F"].is_unique
+    assert "such as 30 by 32 tokens" in Path("results/compare/scorecard_paper.json").read_text()
+    refused = CliRunner().invoke(app, [*command, "--sizes=224,448", "--skip-unreadable"])
+    assert "tracking takes frames at one size" in str(refused.exception) + refused.output

@@ -7,7 +7,9 @@ import numpy as np
 from hallucination import samples
 from own import samples as own
 from photographs import layouts
+from PIL import Image
 from scenes import sources
+from scores import shapes
 from store.study import write_text_model
 
 PARAMS = """\
@@ -19,12 +21,17 @@ targets:
   - results/newer/measurements.csv
   - results/short/measurements.csv
   - results/counted/measurements.csv
+  - results/dense/measurements.csv
   - results/page/report.html
 datasets:
   sprites: {kind: sprites, train: 6, val: 2, test: 3, image_size: 32}
   coco: {kind: coco, split: val2014, path: data/coco}
   outlined: {kind: coco, split: val2014, path: data/outlined}
   voc: {kind: voc, year: 2007, path: data/VOCdevkit}
+  voc12: {kind: voc_segmentation, train: train, path: data/VOC2012}
+  ade20k: {kind: ade20k, path: data/ade20k}
+  clips: {kind: davis, path: data/clips}
+  folds: {kind: own_boxes, path: data/shapes/instances.json}
   vqa_v2: {kind: vqa_v2, path: data/vqa_v2}
   asked: {kind: own_questions, path: data/own/questions.csv}
   boxed: {kind: own_boxes, path: data/own/boxes.json}
@@ -41,6 +48,7 @@ backbones:
   convnet: {source: "timm:test_resnet", weights: random}
   vit: {source: data/vit}
   factory: {source: "python:data/factory.py:build"}
+  coarse: {source: "python:data/factory.py:coarse"}
 text_models:
   t5: {source: data/t5, weights: random}
 language_models:
@@ -49,6 +57,7 @@ models:
   ViT: {kind: vit, backbone: vit, image_size: 32}
   ResNet: {kind: resnet, backbone: convnet, image_size: 96}
   Own: {kind: encoder, backbone: factory, image_size: 16}
+  Coarse: {kind: encoder, backbone: coarse, image_size: 96}
   File: {kind: features, path: data/own/features.h5}
   KL: {kind: ldm, latent: kl, weights: random, image_size: 48}
   Slots: {kind: object_dino_slots, backbone: vit, image_size: 32}
@@ -150,6 +159,13 @@ studies:
       baselines: [majority]
       depths: [1]
       only: [{datasets: [asked]}, {models: [majority]}]
+  dense:
+    scorecard:
+      datasets: [voc12, ade20k, voc, clips, folds]
+      models: [Coarse]
+      scores: [corloc, knn, linear, tracking]
+      random_weights: false
+      grid: 7
   counted:
     questions: {templates: data/templates}
     vqa:
@@ -170,7 +186,32 @@ import torch
 def build():
     torch.manual_seed(0)
     return torch.nn.Conv2d(3, 8, 8, 8)
+
+
+def coarse():
+    torch.manual_seed(0)
+    return torch.nn.Conv2d(3, 8, 24, 24)
 """
+
+
+def write_classes(data):
+    """Four photographs of rectangles, whose colour is their class, as COCO, VOC and ADE20K."""
+    shapes.photographs(data / "shapes", 4)
+    for number, file in enumerate(sorted(data.glob("shapes/*.png"))):
+        image, split = Image.open(file), ("training", "validation")[number // 2]
+        labels = (np.array(image)[:, :, None] == shapes.COLOURS).all(3) @ np.uint8([1, 2, 3])
+        for name, picture in (
+            (f"VOC2012/JPEGImages/{number}.jpg", image),
+            (f"VOC2012/SegmentationClass/{number}.png", Image.fromarray(labels)),
+            (f"VOC2012/SegmentationObject/{number}.png", Image.fromarray(labels)),
+            (f"ade20k/images/{split}/{number}.jpg", image),
+            (f"ade20k/annotations/{split}/{number}.png", Image.fromarray(labels + 1)),
+        ):
+            (data / name).parent.mkdir(parents=True, exist_ok=True)
+            picture.save(data / name)
+    (lists := data / "VOC2012/ImageSets/Segmentation").mkdir(parents=True)
+    (lists / "train.txt").write_text("0\n1\n")
+    (lists / "val.txt").write_text("2\n3\n")
 
 
 def write_data():
@@ -178,6 +219,7 @@ def write_data():
     from decoding.tiny import save_tiny
     from decoding.tiny_parts import save_part
     from questions.test_template_files import TEMPLATE, folder_of
+    from scores.test_tracking import videos
 
     data = Path("data")
     write_text_model(data / "t5")
@@ -199,6 +241,8 @@ def write_data():
     (data / "downloads/chair").mkdir(parents=True)
     (data / "downloads/chair/synonyms.txt").write_text(samples.SYNONYMS)
     layouts.voc(data)
+    write_classes(data)
+    videos(data / "clips", frames=3)
     answers = [("yes/no", "yes"), ("yes/no", "no"), ("number", "1"), ("number", "2")]
     layouts.vqa(data / "vqa_v2", [(n % 7, *answers[n * n % 11 % 4]) for n in range(40)])
 

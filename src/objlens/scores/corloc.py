@@ -67,11 +67,11 @@ class Scorer(scorer.Scorer):
 
 def whole(data: Annotated, name: str, model: Model, settings: Quick) -> Example:
     """The uncropped image at its own size, as published. Or squeezed, if a model needs that."""
-    if not model.patch or not model.stretches:
+    if not (patch := model.any_shape):
         return data.example(name, model.size, replace(settings, crop=False))
     image, _, boxes = data.read(name, settings.protocol)
-    scale = min(LONGEST_SIDE / max(image.size), 1) / model.patch
-    width, height = (max(round(side * scale), 2) * model.patch for side in image.size)
+    scale = min(LONGEST_SIDE / max(image.size), 1) / patch
+    width, height = (max(round(side * scale), 2) * patch for side in image.size)
     pixels = np.array(image.resize((width, height), Image.Resampling.BICUBIC))
     boxes = np.reshape(boxes, (-1, 4)) / np.array(image.size * 2)
     return Example(name, pixels, None, boxes, np.array([0.0, 0, 1, 1]))

@@ -58,6 +58,11 @@ class Model:
     stretches: bool = False
     assumed: str = ""
 
+    @property
+    def any_shape(self) -> int | None:
+        """Its `patch`, if it may be given an image of any size and shape."""
+        return self.patch if self.stretches else None
+
 
 def checked(seen: Seen, model: Model) -> Seen:
     """In float32. A model that has diverged must not pass for one at chance."""

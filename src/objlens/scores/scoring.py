@@ -154,7 +154,8 @@ class Scoring:
                     with torch.no_grad(), autocast(model.device, "float32"):
                         found = scorer.tallies()
                     tallies |= {(metric, layer): t for metric, t in found.items() if t.images}
-                    shown = (None, None) if done.look.alone else (model.size, tuple(grid))
+                    varies = name == "tracking" or (done.look.alone and model.any_shape)
+                    shown = None if varies else model.size, tuple(grid)
                     learnt = len(self.data.training.names) if self.data.training else None
                     taken[str(name)] = Taken(*shown, bool(slots), learnt, scorer.remark)
         order = [metric for metrics in METRICS.values() for metric in metrics]
@@ -233,9 +234,9 @@ class _Videos(Pass):
         assert self._data.video
         with self._running():
             found = follow(self.model, self._data.video(batch.examples[0].name))
-        for layer, sums in sorted(found.items()):
+        for layer, (sums, grid) in sorted(found.items()):
             if not self._done:
-                self.layers.add([[layer, False, 0, 0]])
+                self.layers.add([[layer, False, *grid]])
             row = [sums[metric] for metric in METRICS["tracking"]]
             self.scoring.shelf("tracking", layer, "sums").add(np.array([row], float))
         self._done.add([True])

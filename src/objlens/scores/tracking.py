@@ -28,11 +28,14 @@ MOST_ASPECT = 4
 FINEST_PATCH = 8  # the smallest of published results. A finer map is averaged down to it
 GPU_BATCH = 8
 
+Sums = dict[str, tuple[float, int]]
 
-def follow(model: Model, video: Video) -> dict[int, dict[str, tuple[float, int]]]:
-    """By layer and metric: the sum of the objects' percentages, and the number of objects."""
+
+def follow(model: Model, video: Video) -> dict[int, tuple[Sums, tuple[int, ...]]]:
+    """By layer: each metric's sum over the objects, with their number; and the grid of tokens."""
     scored: dict[int, list[list[tuple[float, float]]]] = defaultdict(list)
-    for number, layers in _labels(model, video):
+    followed: dict[int, Propagation] = {}
+    for number, layers in _labels(model, video, followed):
         true = video.labels(number)
         for layer, found in layers.items():
             pairs = ((true == label, found == at) for at, label in enumerate(video.objects, 1))
@@ -41,7 +44,8 @@ def follow(model: Model, video: Video) -> dict[int, dict[str, tuple[float, int]]
     for layer, frames in scored.items():
         j, f = (100 * np.mean(frames, axis=0).sum(axis=0)).tolist()
         sums = {"j_and_f": (j + f) / 2, "j": j, "f": f}
-        result[layer] = {metric: (part, len(video.objects)) for metric, part in sums.items()}
+        grid = tuple(followed[layer].masks.shape[:2]) if followed else (0, 0)
+        result[layer] = {metric: (part, len(video.objects)) for metric, part in sums.items()}, grid
     return result
 
 
@@ -51,7 +55,9 @@ def frame_size(height: int, width: int) -> tuple[int, int]:
     return (long, SHORT_SIDE) if height > width else (SHORT_SIDE, long)
 
 
-def _labels(model: Model, video: Video) -> Iterator[tuple[int, dict[int, Labels]]]:
+def _labels(
+    model: Model, video: Video, followed: dict[int, Propagation]
+) -> Iterator[tuple[int, dict[int, Labels]]]:
     """Each frame that is scored, with each layer's labels for it. Objects count from 1."""
     shape = video.first.shape
     if max(shape) > MOST_ASPECT * min(shape):
@@ -66,7 +72,6 @@ def _labels(model: Model, video: Video) -> Iterator[tuple[int, dict[int, Labels]
         return Example(name, pixels.numpy(), None, np.empty((0, 4)), np.array([0.0, 0, 1, 1]))
 
     names = [str(number) for number in range(max(video.masks) + 1)]
-    followed: dict[int, Propagation] = {}
     with closing(batches(read, names, 1 if model.device.type == "cpu" else GPU_BATCH)) as coming:
         for batch in coming:
             seen = model.see(batch)

@@ -45,8 +45,8 @@ class Taken:
     """How a quick score was taken of a model.
 
     Attributes:
-        size, grid: The side of its images, and the rows and columns of its tokens or masks. Null
-            where they vary with the image.
+        size: The side of its images. Null where their shapes vary.
+        grid: The rows and columns of its tokens or masks, in the first image.
         slots: Whether the model gave masks of its own.
         training: The number of images in the data set's training split.
         remark: What the score chose, such as a threshold.

@@ -1,6 +1,8 @@
 """Photographs whose masks give classes alone: VOC's training splits, and ADE20K."""
 
-from collections.abc import Mapping, Sequence
+import filecmp
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,6 +15,9 @@ from objlens.datasets.layout import read_lines
 from objlens.datasets.masks.annotated import Annotated, Photograph
 from objlens.datasets.masks.pictures import read_labels
 from objlens.datasets.masks.truth import IGNORED, Labels, TrueMasks
+
+# A published split is taken as it is, with any photograph that it holds twice.
+OFFICIAL_TESTS = {"voc": 1449, "ade20k": 2000}
 
 
 @dataclass(frozen=True)
@@ -34,9 +39,25 @@ class Semantic:
                 f"{self.root}: {len(shared)} images are listed both for training and for the test, "
                 f"such as {shared[0]}. Remove them from one list."
             )
+        if len(test.names) != OFFICIAL_TESTS[published] and (twins := [*self._twins(test.names)]):
+            raise InputError(
+                f"{self.root}: {len(twins)} test images have a copy in the training split, as "
+                f"{twins[0][0]} has in {twins[0][1]}. Remove the copies from one split."
+            )
         training = self.annotated()
         files = [*test.files, *training.files]
         return replace(test, training=training, published=published, files=files)
+
+    def _twins(self, names: Sequence[str]) -> Iterator[tuple[str, str]]:
+        """Those of these other images whose bytes one of its own has, each with that one."""
+        by_size = defaultdict(list)
+        for name in self.classes:
+            by_size[(self.root / name).stat().st_size].append(name)
+        for name in names:
+            for own in by_size[(self.root / name).stat().st_size]:
+                if filecmp.cmp(self.root / name, self.root / own, shallow=False):
+                    yield name, own
+                    break
 
     def read(self, name: str, protocol: MaskProtocol = "spot") -> Photograph:
         """Each class stands for one object."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from objlens.config.backbones import FACTORY, split_source
+from objlens.config.errors import InputError
 from objlens.config.study import Catalogue
 from objlens.engine import manifest, memo
 from objlens.engine.code import code_hashes
@@ -29,7 +30,12 @@ def candidates(models: list[Typed], catalogue: Catalogue, request: Request) -> l
             entry = catalogue.models.get(each.given)
             model = (asdict(entry) if entry else {}) | (candidate.model or {})
             candidate = replace(candidate, name=each.name, model=model)
-        found.setdefault(candidate.name, candidate)
+        if asked.mean and candidate.model and any(e.given == each.given for e in models[1:]):
+            # Its twin, without that normalisation, must not share its backbone.
+            model = candidate.model | {"backbone": f"{each.given} ({candidate.name})"}
+            candidate = replace(candidate, model=model)
+        if found.setdefault(candidate.name, candidate).model != candidate.model:
+            raise InputError(f"Two are named '{candidate.name}'. Give each a name of its own.")
     return [*found.values()]
 
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from objlens.config.scores import METRICS, Quick
+from objlens.metrics.paired import PerImage
 from objlens.report.wording import listed
-from objlens.store.scores import Taken, read_scores, read_taken
-from objlens.tasks.scorecard.published import Published, is_whole
+from objlens.store.scores import Taken, read_per_image, read_scores, read_taken
+from objlens.tasks.scorecard.published import Published, is_comparable
 
 NOT_OURS = "published, not ours"
 
@@ -45,17 +46,15 @@ def notes(protocols: Protocols) -> list[str]:
 
 
 def figures(protocols: Protocols) -> Figures:
-    """There is none beside a score of a slice of the data."""
+    """There is none beside a score of other images, or of images of another size."""
     found = {}
     for each in (Protocol(**each) for each in protocols):
         for model, known in each.published.items():
-            samples = {row.name: row.samples for row in read_scores(each.scores[model])}
-            training = max(
-                (t.training or 0 for t in read_taken(each.scores[model]).values()), default=0
-            )
-            for metric in filter(samples.get, known):
-                if each.benchmark and is_whole(each.benchmark, samples[metric], training):
-                    found[each.dataset, metric, model] = Published(*known[metric])
+            for score, taken in read_taken(each.scores[model]).items() if known else ():
+                if (metric := METRICS[score][0]) in known and each.benchmark:  # type: ignore[index]
+                    names = PerImage.from_json(read_per_image(each.scores[model])).images
+                    if is_comparable(each.benchmark, names, taken):
+                        found[each.dataset, metric, model] = Published(*known[metric])
     return found
 
 
@@ -103,7 +102,9 @@ def _method(score: str, protocol: Protocol, taken: Mapping[str, Taken]) -> str:
             source = "each model's own slots" if every else f"k-means on the tokens{own}"
             return f"follows {whose} protocol on {part}, with segments from {source}"
         case "corloc":
-            part = "whole images at their own size" if protocol.kind == "voc" else part
+            if protocol.kind == "voc":
+                squashed = any(each.size for each in taken.values())
+                part = "whole images" + " at their own size" * (not squashed)
             return (
                 f"takes its box in {part} from TokenCut on the output tokens{own}, and scores "
                 "each half of the images at the other half's best threshold"
@@ -125,7 +126,7 @@ def _input(taken: Taken | None, size: int | None) -> str:
         return f"{size} pixels" if size else ""
     rows, columns = taken.grid or (0, 0)
     grid = f"masks of {rows} by {columns}" if taken.slots else f"{rows} by {columns} tokens"
-    return f"{taken.size} pixels, {grid}" if taken.size else ""
+    return f"{taken.size} pixels, {grid}" if taken.size else f"each picture's shape, such as {grid}"
 
 
 def _grouped(said: Sequence[tuple[str, str]]) -> str:

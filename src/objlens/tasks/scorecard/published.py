@@ -1,9 +1,11 @@
 """Figures that others have published for the protocols of the quick scores. None is ours."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from objlens.config.backbones import Backbone
 from objlens.config.scores import MEMORY, Quick
+from objlens.store.scores import Taken
 
 
 class Published(NamedTuple):
@@ -50,6 +52,9 @@ FIGURES: dict[tuple[str, str, int], dict[str, dict[str, float]]] = {
 }
 # The images that are scored, and those of the whole training split.
 SIZES = {"voc": (1449, 10582), "ade20k": (2000, 20210), "voc07": (5011, 0), "davis2017": (30, 0)}
+# Any 30 videos in its layout would pass for DAVIS 2017, but for their names.
+DAVIS_VIDEOS = {"bike-packing", "gold-fish", "soapbox"}
+HUMMINGBIRD_SIDES = (504, 512, 518)
 
 
 def published(backbone: Backbone, benchmark: str, settings: Quick) -> dict[str, Published]:
@@ -67,10 +72,14 @@ def published(backbone: Backbone, benchmark: str, settings: Quick) -> dict[str, 
     }
 
 
-def is_whole(benchmark: str, images: int, training: int) -> bool:
-    """Whether so many images are those of the published data set, and not a slice of it."""
+def is_comparable(benchmark: str, images: Sequence[str], taken: Taken) -> bool:
+    """Whether the images are all the published data set's, and were shown at the published size."""
     name, _, share = benchmark.partition(" 1/")
     scored, learnt = SIZES[name]
-    expected = learnt / int(share or 1)
+    if taken.size not in (HUMMINGBIRD_SIDES if learnt else [None]):
+        return False
+    if name == "davis2017" and not DAVIS_VIDEOS.issubset(images):
+        return False
+    expected, training = learnt / int(share or 1), taken.training or 0
     # A part is only about its share: 1/128 of VOC is 80 images.
-    return images == scored and abs(training - expected) <= (expected / 4 if share else 0)
+    return len(images) == scored and abs(training - expected) <= (expected / 4 if share else 0)

@@ -135,18 +135,21 @@ def data_entries(
     upright: bool | None = None,
     **shared: Any,
 ) -> dict[str, dict[str, Any] | None]:
-    """Each data set's name, and its entry unless `params.yaml` has it. `shared` goes into each."""
+    """Each data set's name, and its entry unless `params.yaml` has it.
+
+    A path comes before a name, as in `evaluate`. `shared` goes into each entry that takes it.
+    """
     found: dict[str, dict[str, Any] | None] = {}
     for each in dict.fromkeys([*data, *questions]):
         given, name = each
-        if name != given and name in (*catalogue.datasets, *found, CAMOUFLAGE):
+        is_path = (path := Path(given).expanduser()).exists()
+        if (name != given or is_path) and name in (*catalogue.datasets, *found, CAMOUFLAGE):
             raise InputError(f"Another data set is named '{name}'. Choose another name.")
-        if given in catalogue.datasets:
+        if given in catalogue.datasets and not is_path:
             renamed = name not in (None, given)
             found[name or given] = asdict(catalogue.datasets[given]) if renamed else None
             continue
-        path = Path(given).expanduser()
-        if not path.exists():
+        if not is_path:
             hint = "" if each in questions else f" {nearest(given, catalogue.datasets)}"
             raise InputError(f"'{given}' is no file, folder or data set of params.yaml.{hint}")
         entry = {"kind": "own_questions"} if each in questions else _labels(path)
@@ -157,7 +160,10 @@ def data_entries(
             entry["path"] = given
         if upright is not None and entry["kind"] in ("own_boxes", "own_masks"):
             entry["upright"] = upright
-        found[name] = entry | {k: v for k, v in shared.items() if v}
+        settings = build(Dataset, entry)
+        found[name] = entry | {k: v for k, v in shared.items() if v and hasattr(settings, k)}
+    if shared.get("images") and not any("images" in (entry or ()) for entry in found.values()):
+        raise InputError("This data's own layout says where its images lie. Leave out --images.")
     if upright is not None and not any("upright" in (entry or ()) for entry in found.values()):
         raise InputError("--upright and --no-upright need the path of your own boxes or masks.")
     return found

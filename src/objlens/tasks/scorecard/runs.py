@@ -20,8 +20,8 @@ from objlens.tasks.shared import datasets, misread, representations, weights
 
 STEP = "quick_scores"
 RANDOM = "untrained"
-# The kinds of data on which `knn` and `linear` take the size of images that was published.
-PUBLISHED = ("voc_segmentation", "ade20k")
+# By kind of data: the scores whose published protocol sets the size of images, unless the user has.
+SIZED = {"voc_segmentation": {"knn", "linear"}, "ade20k": {"knn", "linear"}, "voc": {"corloc"}}
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,12 @@ class Runs:
             return self._run(model, labels, arguments)
 
         sizes = sorted(self.section.image_sizes)
+        if sizes and isinstance(self.data["data"], Davis):
+            if all(isinstance(each.data["data"], Davis) for each in every(self.study)):
+                raise InputError(
+                    "scorecard.image_sizes: tracking takes frames at one size. Leave the sizes out."
+                )
+            return {}
         return {size: [at(size, model) for model in self.backbone_models] for size in sizes}
 
     def by_checkpoint(self) -> list[tuple[int, Measurement]]:
@@ -133,7 +139,7 @@ class Runs:
             "published": {
                 model: published(self.study.backbones[each.backbone], benchmark, settings)
                 for model, each in entries.items()
-                if benchmark and "chosen" not in backbones[model]
+                if benchmark
             },
         }
 
@@ -150,7 +156,7 @@ class Runs:
 
     def _size(self, size: int) -> dict[str, Any]:
         data = self.data
-        sized = data["data"].kind in PUBLISHED and {*data["settings"].scores} & {"knn", "linear"}
+        sized = SIZED.get(data["data"].kind, set()) & {*data["settings"].scores}
         return {"size": size, **({"chosen": True} if sized else {})}
 
     def _layers(self) -> dict[str, Any]:

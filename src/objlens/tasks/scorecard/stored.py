@@ -100,7 +100,7 @@ def already_stored(artifact: Artifact, scores: Iterable[str]) -> dict[str, Path]
 def _recipe(arguments: Mapping[str, Any], code: Mapping[str, str], score: str) -> list[Any]:
     """All that can change one of a job's scores."""
     settings = {k: v for k, v in arguments["settings"].items() if score in READERS.get(k, [score])}
-    unread = ["settings"] if score in ("knn", "linear") else ["settings", "chosen"]
+    unread = ["settings", "chosen"] if score in ("binding", "masks") else ["settings"]
     others = {f"{VERSION}scores.{each}" for each in METRICS if each != score}
     return [
         settings,

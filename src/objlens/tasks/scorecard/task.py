@@ -9,7 +9,10 @@ from objlens.tasks.shared.sizes import test_images
 
 
 def _images(job: Artifact, exact: bool) -> float:
-    return min(test_images(job, exact), job.arguments["settings"].images or float("inf"))
+    """`images` bounds neither a training split nor the frames of videos."""
+    data, most = job.arguments["data"], job.arguments["settings"].images
+    is_bound = most and not (getattr(data, "has_training", False) or data.kind == "davis")
+    return min(test_images(job, exact), most if is_bound else float("inf"))
 
 
 TASK = Task(
