@@ -14,6 +14,7 @@ from PIL import Image
 from representations.studies import PARAMS
 from scorecard.photographs import IMAGES, SIDE, photographs
 from scores import shapes
+from store.release_study import write_classes
 from typer.testing import CliRunner
 
 import objlens
@@ -24,7 +25,7 @@ from objlens.datasets.masks.annotated import Annotated
 from objlens.engine.job import __main__ as runner
 from objlens.engine.targets import Plan
 from objlens.engine.versions import DRAWN
-from objlens.tasks.scorecard import running
+from objlens.tasks.scorecard import running, runs
 from objlens.tasks.scorecard.checkpoints import checkpoint_files
 from objlens.tasks.scorecard.compare import Comparison
 
@@ -169,6 +170,14 @@ def test_a_path_comes_before_a_name_as_in_evaluate():
     shapes.photographs(Path("coco500"), 2)
     study = saved("sharp", "--data=coco500")
     assert study.datasets[study.scorecard.datasets[0]].kind == "own_boxes"
+
+
+def test_by_default_linear_is_taken_only_where_there_is_a_training_split():
+    write_classes(Path())
+    study = saved("sharp", "--data=VOC2012", "--data=coco.json", "--images=.")
+    assert ["linear" in each.data["settings"].scores for each in runs.every(study)] == [True, False]
+    with pytest.raises(InputError, match="where its images lie"):
+        objlens.evaluate("tiles", "VOC2012", image_folder=".")
 
 
 def test_a_normalisation_is_the_first_models_alone():

@@ -80,8 +80,15 @@ def located(
         )
     options = {"upright": upright, "skip_unreadable": skip_unreadable or None}
     if (path := Path(data).expanduser().absolute()).exists():
-        folder = {"images": str(Path(images).expanduser().absolute())} if images else {}
-        return _with(build(Dataset, own_entry(path) | folder), options)
+        found = _with(build(Dataset, own_entry(path)), options)
+        if images and not hasattr(found, "images"):
+            raise InputError(
+                f"The layout of {data} says where its images lie. Give no image_folder."
+            )
+        folder: dict[str, Any] = (
+            {"images": str(Path(images).expanduser().absolute())} if images else {}
+        )
+        return replace(found, **folder)
 
     known = {
         name: entry

@@ -71,7 +71,8 @@ class Comparison:
         section: Section = {
             "datasets": datasets,
             "models": [each.name for each in models],
-            "scores": list(request.quick),
+            # Left out, `linear` is taken only on the data sets that have a training split.
+            "scores": None if request.is_default and "linear" in wanted else list(request.quick),
             "image_size": request.stated_size,
             # As on COCO. With one for each object, models spend them on the ground, and tiles win.
             "segments": 7 * ("masks" in missing),

@@ -74,6 +74,7 @@ class Request:
     untrained: bool = False
     mean: Any = None
     std: Any = None
+    is_default: bool = False
 
     @classmethod
     def parse(
@@ -98,6 +99,7 @@ class Request:
         every = _words(layers or "") == ["all"]
         return cls(
             scores=chosen,
+            is_default=scores is None,
             layers="all" if every else _numbers("--layers", layers, "all, or 3,7,11"),
             sizes=tuple(_numbers("--sizes", sizes, "224,448")),
             **rest,
