@@ -2,6 +2,7 @@
 
 import json
 import random
+import sys
 from collections import namedtuple
 
 import numpy as np
@@ -125,6 +126,7 @@ FAULTS = {
     "sliced out by one": lambda m: torch.cat([extra(m, 1), rows(m)], 1)[:, :64],
     "in windows": lambda m: rows(m).view(-1, 4, 2, 4, 2, 16).transpose(2, 3).flatten(1, 4),
     "reshaped without turning": lambda m: rows(m).reshape(m.shape),
+    "a patch's twin beside it": lambda m: torch.cat([3 * rows(m)[:, :1], rows(m)], 1),
     "queries": lambda m: extra(m, 16),
 }
 
@@ -275,6 +277,11 @@ def test_a_mean_in_units_of_255_is_refused(data):
         scores(Net(), data, mean=(123.675, 116.28, 103.53), std=(58.395, 57.12, 57.375))
 
 
+def test_the_default_normalisation_of_timms_plain_vit_is_called_an_assumption(capsys):
+    tokens(timm.create_model("vit_tiny_patch16_224", depth=1))
+    assert "assumes a mean of (0.5, 0.5, 0.5)" in capsys.readouterr().err
+
+
 def test_a_folders_mean_in_units_of_255_is_scaled(tmp_path):
     said = {"do_rescale": False, "image_mean": [127.5] * 3, "image_std": [63.75] * 3}
     (tmp_path / "preprocessor_config.json").write_text(json.dumps(said))
@@ -287,17 +294,30 @@ class Holder(nn.Module):
         self.module = module
 
 
+def in_parallel(module):
+    torch.distributed.init_process_group(
+        "gloo", store=torch.distributed.HashStore(), rank=0, world_size=1
+    )
+    try:
+        return nn.parallel.DistributedDataParallel(module)
+    finally:
+        torch.distributed.destroy_process_group()
+
+
 @pytest.mark.parametrize(
     "wrap",
     [
         timm.utils.ModelEmaV3,
         AveragedModel,
         Holder,
+        torch.compile,
+        in_parallel,
         lambda module: nn.DataParallel(timm.utils.ModelEmaV2(module)),
         lambda module: Own(module, lambda inner, pixels: inner(pixels)),
     ],
 )
-def test_a_wrapper_hides_neither_the_normalisation_nor_the_final_norm(wrap):
+def test_a_wrapper_hides_neither_the_normalisation_nor_the_final_norm(wrap, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
     module = tiny_module("timm-siglip").eval()
     module.attn_pool, module.global_pool = None, "avg"
     assert module.pretrained_cfg["mean"] == (0.5, 0.5, 0.5)

@@ -144,9 +144,9 @@ def test_torchvisions_vit_loads():
         {"cfg": OmegaConf.create({"data": {"img_mean": [127.5] * 3, "img_std": [127.5] * 3}})},
     ],
 )
-def test_a_checkpoints_settings_give_its_normalisation(settings, caplog):
+def test_a_checkpoints_settings_give_its_normalisation(settings, capsys):
     torch.save({"model": model("resnet18").state_dict()} | settings, "last.pth")
-    assert loaded("last.pth", "resnet18")[1] == HALVES and not caplog.text
+    assert loaded("last.pth", "resnet18")[1] == HALVES and "assumes" not in capsys.readouterr().err
 
 
 def study_of(entry):
@@ -155,10 +155,10 @@ def study_of(entry):
     return planned(changes).settings.study("quick")
 
 
-def test_what_is_assumed_is_said_in_the_terminal_and_in_the_tables_note(caplog):
+def test_what_is_assumed_is_said_in_the_terminal_and_in_the_tables_note(capsys):
     torch.save(model("resnet18").state_dict(), "last.pth")
     loaded("last.pth", "resnet18")
-    assert "assumes a mean of (0.485, 0.456, 0.406)" in caplog.text
+    assert "assumes a mean of (0.485, 0.456, 0.406)" in capsys.readouterr().err
     study = study_of(checkpoint_entry("last.pth", arguments=SMALL["resnet18"]))
     study = replace(study, scorecard=Scorecard(datasets=("sprites",), models=("Mine",)))
     assert "Mine states no normalisation, so a mean of (0.485" in " ".join(quick_method(study))

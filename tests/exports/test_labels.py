@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 import tracemalloc
 from pathlib import Path
@@ -432,6 +433,12 @@ def test_hidden_copies_are_passed_over_and_photographs_without_labels_counted(sa
     Image.new("RGB", (8, 8)).save(next(Path("mine").rglob("p0.png")).with_name("empty.png"))
     assert seen(labels) == clean
     assert "Left out: images with no labelled object (1)" in capsys.readouterr().err
+
+
+def test_yolos_numbers_may_be_quoted_as_a_spreadsheet_saves_them(clean):
+    file = yolo("mine") / "p0.txt"
+    file.write_text(re.sub(r"(\S+)", r'"\1"', file.read_text()).replace(" ", ","))
+    assert seen("mine") == clean
 
 
 def test_yolos_keypoints_do_not_pass_for_polygons():

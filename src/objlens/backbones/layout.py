@@ -140,7 +140,22 @@ class Experiment:
     def layout(self, output: int) -> Layout | None:
         """None if its tokens are not each patch once, in rows or in columns."""
         found = self._likeliest(output)
-        return None if found is None or self._is_torn(output, found) else found
+        is_sure = found and not self._is_torn(output, found) and not self._has_twin(output, found)
+        return found if is_sure else None
+
+    def _has_twin(self, output: int, found: Layout) -> bool:
+        """Whether an extra token always answers as a patch beside it does, so either may be it."""
+        key, places = (output, found.width_first), np.sort(found.places)
+        count = as_tokens(self._base(0, 0)[output], found.width_first).shape[1]
+        extras = np.setdiff1d(range(count), places)
+        after = np.searchsorted(places, extras)
+        beside = places[np.clip([after - 1, after], 0, len(places) - 1)]
+        alike = np.ones(beside.shape, bool)
+        for number in range(ROUNDS):
+            if alike.any():
+                answers = contrasts([self._round(found.grid, number).answers[key]])
+                alike &= (answers[extras] * answers[beside]).sum(2) > 0.85
+        return bool(alike.any())
 
     def _is_torn(self, output: int, found: Layout) -> bool:
         """Whether whole rows or columns miss their cells while other tokens hit theirs exactly.

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from objlens.backbones.libraries import CLIP, Normalisation, borrowed, placing
+from objlens.backbones.statement import is_plain
 from objlens.backbones.weights import read_json
 from objlens.backbones.wrappers import is_stock, of_transformers, unwrapped
 from objlens.config.backbones import IMAGENET, STATE_IT, assumption
@@ -89,7 +90,9 @@ def _stated(module: Any) -> Normalisation | None:
     for key in ("pretrained_cfg", "preprocess_cfg"):  # of timm and of OpenCLIP
         said = vars(module).get(key)
         if isinstance(said, dict) and said.get("mean") and said.get("std"):
-            return said["mean"], said["std"]
+            # These default to Google's, which a model that was trained since seldom has.
+            is_default = is_plain(said.get("architecture", "")) and {*said["mean"]} == {0.5}
+            return Assumed(said["mean"], said["std"]) if is_default else (said["mean"], said["std"])
     if not of_transformers(module):
         return None
     from huggingface_hub import try_to_load_from_cache

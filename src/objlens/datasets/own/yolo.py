@@ -15,7 +15,7 @@ FORM = "a class, then a box's centre x, centre y, width and height, or a polygon
 # Exports let a corner stray a little past the image's edge.
 STRAY = 0.1
 
-_LABEL = re.compile(r"^\s*[0-9.]+[ \t,;]+-?[0-9.]", re.MULTILINE)
+_LABEL = re.compile(r'^[\s"]*[0-9.]+[ \t,;"]+-?[0-9.]', re.MULTILINE)
 
 
 def label_files(folder: Path) -> Iterator[Path]:
@@ -72,7 +72,7 @@ def _starts_with_box(x: float, y: float, width: float, height: float, *rest: flo
 def _items(file: Path) -> list[Item]:
     items = []
     for number, line in enumerate(read_text(file).splitlines(), 1):
-        if words := re.findall(r"[^\s,;]+", line.partition("#")[0]):
+        if words := re.findall(r'[^\s,;"]+', line.partition("#")[0]):
             try:
                 items.append(_item(number, *map(float, words)))
             except ValueError as error:
