@@ -451,6 +451,24 @@ def test_yolos_keypoints_do_not_pass_for_polygons():
         opened(labels, None)
 
 
+def in_vocs_layout(folder):
+    (folder / "ImageSets/Segmentation").mkdir(parents=True)
+    (folder / "ImageSets/Segmentation/val.txt").write_text("\n".join(n[:-4] for n in SCENES))
+    for file in (folder / "images").rename(folder / "JPEGImages").glob("*.png"):
+        file.rename(file.with_suffix(".jpg"))
+    objects = (folder / "masks").rename(folder / "SegmentationObject")
+    return shutil.copytree(objects, folder / "SegmentationClass").parent
+
+
+def test_masks_in_vocs_layout_are_questioned_too(clean):
+    white = masks("white", lambda labels: np.where(labels, labels, 255).astype(np.uint8))
+    assert seen(in_vocs_layout(white)) == clean
+    blur = ImageFilter.GaussianBlur(1.5)
+    smooth = masks("smooth", lambda labels: Image.fromarray(labels * 80).filter(blur))
+    with pytest.raises(InputError, match="was smoothed"):
+        seen(in_vocs_layout(smooth))
+
+
 def test_a_part_of_a_format_is_refused_by_that_formats_name():
     with pytest.raises(InputError, match=r"LabelMe's file for one image\. Give the folder"):
         opened(labelme("one") / "p0.json", None)

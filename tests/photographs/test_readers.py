@@ -47,9 +47,12 @@ def edit(path, change):
     path.write_text(json.dumps(content))
 
 
-def test_voc_boxes_start_at_zero_keep_difficult_objects_and_ignore_parts(tmp_path):
+def test_voc_boxes_start_at_zero_keep_difficult_objects_and_ignore_parts(tmp_path, capsys):
     found = stored(tmp_path, Voc(year=2007), layouts.voc(tmp_path))
     assert found.names() == ["JPEGImages/a.jpg", "JPEGImages/b.jpg"]
+    assert (
+        "2 images, 3 objects, 0 crowds. Left out: nothing. Read 1 copies" in capsys.readouterr().err
+    )
     assert found.boxes(1).tolist() == [[10, 10, 30, 20], [0, 0, 4, 4]]
     assert found.image(1).size == (40, 30)
 

@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 from scipy.io import savemat
 
+from objlens.api.photographs import opened
 from objlens.config.datasets import Dataset
 from objlens.config.errors import InputError
 from objlens.config.masks import Ade20k, Davis, VocSegmentation
@@ -97,7 +98,20 @@ def test_an_unreadable_training_image_can_be_left_out(voc, tmp_path):
     assert annotated(settings, voc, tmp_path / "images.h5").training.names == ["JPEGImages/b.jpg"]
 
 
-def test_ade20k_ignores_class_zero(tmp_path):
+def test_a_training_split_is_checked_if_it_will_be_read(voc, capsys):
+    save(voc / "JPEGImages/a.jpg", "broken")
+    assert opened(voc, None).names == ["JPEGImages/c.jpg"]
+    with pytest.raises(InputError, match="skip_unreadable=True"):
+        opened(voc, None, training=True)
+    found = opened(voc, None, skip_unreadable=True, training=True)
+    assert found.training.names == ["JPEGImages/b.jpg"]
+    assert "1 image, 1 object, 0 crowds. Left out: unreadable" in capsys.readouterr().err
+    save(voc / "SegmentationClass/b.png", [[7]])
+    with pytest.raises(InputError, match="differ in size"):
+        voc_segmentation.write(VocSegmentation(train="train", skip_unreadable=True), voc, voc / "o")
+
+
+def test_ade20k_ignores_class_zero(tmp_path, capsys):
     folder = tmp_path / "ADEChallengeData2016"
     for split, stem in (("training", "a"), ("training", "b"), ("validation", "c")):
         save(folder / f"images/{split}/{stem}.jpg", halves(0, 2 * ord(stem)))
@@ -113,6 +127,7 @@ def test_ade20k_ignores_class_zero(tmp_path):
     assert part.training.names == ["images/training/b.jpg"]
     ade20k.write(Ade20k(), tmp_path, tmp_path / "images.h5")
     assert ImageSet(tmp_path / "images.h5").names() == found.names
+    assert "training: 2 images, 2 objects, 0 crowds" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -122,7 +137,7 @@ def test_ade20k_ignores_class_zero(tmp_path):
         ("480p", "/JPEGImages/480p/bear/8.jpg /Annotations/480p/bear/8.png ", [0, 255], [255]),
     ],
 )
-def test_both_years_of_davis(tmp_path, lists, line, first, objects):
+def test_both_years_of_davis(tmp_path, lists, line, first, objects, capsys):
     folder = tmp_path / "DAVIS"
     for video in ("bear", "unlisted"):
         for number in range(8, 12):
@@ -136,6 +151,10 @@ def test_both_years_of_davis(tmp_path, lists, line, first, objects):
     assert (video.objects, list(video.masks)) == (objects, [0, 1, 2])
     davis.write(Davis(), tmp_path, tmp_path / "images.h5")
     assert ImageSet(tmp_path / "images.h5").names() == ["JPEGImages/480p/bear/8.jpg"]
+    assert f"1 video, 4 frames, {len(objects)} object" in capsys.readouterr().err
+    save(folder / "Annotations/480p/bear/10.png", [[1]])
+    with pytest.raises(InputError, match="differ in size"):
+        opened(folder, None)
     (folder / "Annotations/480p/bear/8.png").unlink()
     with pytest.raises(InputError, match=r"needs 8\.png"):
         annotated(Davis(), folder)

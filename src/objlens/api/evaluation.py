@@ -133,7 +133,9 @@ class Evaluation:
         self.image_size, self._batch_size, self._data = image_size, batch_size, data
 
         self.entry = located(data, image_folder, upright, skip_unreadable)
-        self._annotated = opened(data, image_folder, self.settings.images, upright, skip_unreadable)
+        learns = not {"knn", "linear"}.isdisjoint(self.settings.scores or ["knn"])
+        count = self.settings.images
+        self._annotated = opened(data, image_folder, count, upright, skip_unreadable, learns)
         allowed = self._annotated.scores
         if lacking := [each for each in self.settings.scores or () if each not in allowed]:
             raise InputError(

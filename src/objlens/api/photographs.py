@@ -32,14 +32,22 @@ class _Opened:
         self.settings, self.given = settings, given
         self._open()
 
-    def current(self, count: int | None) -> Annotated:
-        """With its first `count` usable images, whose labels are checked once."""
+    def current(self, count: int | None, training: bool) -> Annotated:
+        """With its first `count` usable images, whose labels are checked once.
+
+        Args:
+            training: Whether its training split will be read, and so is checked too.
+        """
         if _stamps(self._annotated.files) != self._stamps:
             self._open()
+        skip = getattr(self.settings, "skip_unreadable", False)
         if count not in self._checked:
-            skip = getattr(self.settings, "skip_unreadable", False)
             self._checked[count] = checked(self._annotated, count, skip)
-        return self._checked[count]
+        found = self._checked[count]
+        if training and found.training:
+            self._training = self._training or checked(found.training, None, skip)
+            return replace(found, training=self._training)
+        return found
 
     def _open(self) -> None:
         root = import_module(reader_module(self.settings.kind)).locate(self.settings, self.given)
@@ -47,6 +55,7 @@ class _Opened:
         self._annotated = replace(found, cache=Path(self._folder.name))
         self._stamps = _stamps(found.files)
         self._checked: dict[int | None, Annotated] = {}
+        self._training: Annotated | None = None
 
 
 _open = lru_cache(maxsize=8)(_Opened)
@@ -59,10 +68,11 @@ def opened(
     count: int | None = None,
     upright: bool | None = None,
     skip_unreadable: bool = False,
+    training: bool = False,
 ) -> Annotated:
     """It is read again once one of its files changes."""
     entry: Any = located(data, images, upright, skip_unreadable)
-    return _open(entry, Path(entry.path)).current(count)
+    return _open(entry, Path(entry.path)).current(count, training)
 
 
 @remedies.as_arguments()

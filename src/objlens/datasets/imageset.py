@@ -22,7 +22,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-from objlens.config.errors import InputError, say
+from objlens.config.errors import InputError
 from objlens.datasets.images import read_image, readable
 from objlens.datasets.layout import require
 from objlens.store import hdf5
@@ -120,21 +120,3 @@ def write_photographs(
             arrays = [np.asarray(each, np.float32).reshape(-1, 4) for each in boxes]
             file["boxes"] = np.concatenate(arrays)
             file["box_offsets"] = np.cumsum([0, *map(len, arrays)])
-
-
-def write_boxed_photographs(
-    path: Path,
-    truth: Mapping[str, Sequence[Box]],
-    split: str,
-    upright: bool = False,
-    skipped: Collection[str] = (),
-    omitted: Collection[str] = (),
-) -> None:
-    """Store a data set for discovery, in one split. Images with no object are left out."""
-    kept = {name: boxes for name, boxes in truth.items() if boxes}
-    if not kept:
-        raise InputError(f"No image of the split '{split}' has a box. Choose an annotated split.")
-    if empty := len(truth) - len(kept):
-        say(f"Left out {empty} of {len(truth)} images, which have no object.")
-    rows = {split: range(len(kept))}
-    write_photographs(path, list(kept), rows, list(kept.values()), upright, skipped, omitted)

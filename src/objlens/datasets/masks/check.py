@@ -1,22 +1,23 @@
 """Check labels against their photographs, before any model runs, and say what counts."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from objlens.config.errors import InputError, say
 from objlens.config.progress import progress
 from objlens.datasets.images import Glance, glances, left_out, refuse_unreadable
-from objlens.datasets.imageset import Box, write_boxed_photographs
+from objlens.datasets.imageset import write_photographs
 from objlens.datasets.masks.annotated import Annotated
 from objlens.datasets.masks.copies import Copies
 from objlens.datasets.masks.placement import Placement, is_outside
 from objlens.datasets.masks.source import Inspected, Note, Source
+from objlens.datasets.masks.video import Video
 from objlens.datasets.records import some
 from objlens.datasets.sample import sample
 
-READ_AS = (Note.BRUSHED, Note.RECOLOURED)
+READ_AS = (Note.BRUSHED, Note.RECOLOURED, Note.KEPT_COPIES)
 
 
 @dataclass
@@ -38,8 +39,8 @@ class Checked:
         notes, kept = self.notes, self.kept.values()
         objects, crowds = sum(each.objects for each in kept), sum(each.crowds for each in kept)
         counts = {"image": len(kept), "object": objects, "crowd": crowds}
-        parts = [", ".join(f"{n:,} {what}{'s' * (n != 1)}" for what, n in counts.items())]
-        if empty := sum(not each.boxes for each in kept):
+        parts = [_counted(counts)]
+        if empty := sum(not each.objects for each in kept):
             parts[0] += f"; no object in {empty:,} of the images"
         dropped = [f"{n} ({notes[n]:,})" for n in Note if notes[n] and n not in READ_AS]
         parts.append(f"Left out: {', '.join(dropped) or 'nothing'}")
@@ -80,12 +81,40 @@ def check(
     return found
 
 
+def report(
+    source: Source, names: Iterable[str], count: int | None = None, skip_unreadable: bool = False
+) -> Checked:
+    """`check`, and print its line."""
+    found = check(source, names, count, skip_unreadable)
+    say(found.line())
+    return found
+
+
+def report_videos(videos: Iterable[Video]) -> None:
+    """Read every frame and mask, and print a line."""
+    counts, faults, unmasked = Counter[str](), {}, 0
+    for video in progress("Checking labels", videos, leave=False):
+        for name, seen in glances({str(file): file for file in video.frames}):
+            if isinstance(seen, Glance):
+                video.require_size(seen.size[::-1], Path(name))
+            else:
+                faults[name] = seen
+        for number in video.masks:
+            video.labels(number)
+        counts.update(video=1, frame=len(video.frames), object=len(video.objects))
+        unmasked += len(video.frames) - 1 - len(video.masks)
+    refuse_unreadable(faults, counts["frame"], False, "Replace them.")
+    dropped = f"frames without a mask ({unmasked:,})" if unmasked else "nothing"
+    say(f"{video.masks[0].parents[1]}: {_counted(counts)}. Left out: {dropped}.")
+
+
 def checked(annotated: Annotated, count: int | None, skip_unreadable: bool = False) -> Annotated:
     """With only the images that count. The line is printed."""
+    if annotated.video:
+        report_videos(map(annotated.video, annotated.sample(count)))
     if annotated.source is None:
         return annotated
-    found = check(annotated.source, annotated.names, count, skip_unreadable)
-    say(found.line())
+    found = report(annotated.source, annotated.names, count, skip_unreadable)
     return replace(annotated, names=list(found.kept))
 
 
@@ -102,15 +131,17 @@ def store(
     Args:
         skipped: Unreadable photographs of another split.
     """
-    found = check(source, names, skip_unreadable=skip_unreadable)
-    say(found.line())
-    truth: dict[str, list[Box]] = {n: found.kept[n].boxes for n in names if n in found.kept}
+    found = report(source, names, skip_unreadable=skip_unreadable)
+    truth = {n: found.kept[n].boxes for n in names if n in found.kept and found.kept[n].boxes}
+    if not truth:
+        raise InputError(f"No image of the split '{split}' has a box. Choose an annotated split.")
     unreadable = [*found.named(Note.UNREADABLE), *skipped]
     omitted = {reason: found.named(reason) for reason in (Note.COPIES, Note.OUTSIDE)}
-    write_boxed_photographs(
+    write_photographs(
         out,
-        {name: boxes for name, boxes in truth.items() if boxes},
-        split,
+        list(truth),
+        {split: range(len(truth))},
+        list(truth.values()),
         source.upright is not False,
         unreadable,
         [name for each in omitted.values() for name in each],
@@ -121,12 +152,17 @@ def store(
     return [*left_out(unreadable), *others]
 
 
+def _counted(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{n:,} {what}{'s' * (n != 1)}" for what, n in counts.items())
+
+
 def _add(name: str, seen: Glance, found: Checked, copies: Copies, placement: Placement) -> None:
     source = found.source
     size = seen.size if source.upright is False else seen.upright_size
     labels = source.inspect(name, size)
     if source.published:
         placement.measure(name, size, labels)
+        labels.notes[Note.KEPT_COPIES] += copies.is_same_file(name, seen)
         found.kept[name] = labels
         return
     if rival := copies.twin(name, seen, size, labels.boxes):

@@ -33,6 +33,10 @@ class Copies:
         tiny = _tiny(seen)
         self._alike[len(boxes), int(tiny.mean())].append((name, tiny, _shares(boxes, size)))
 
+    def is_same_file(self, name: str, seen: Glance) -> bool:
+        """As one that it was asked about before."""
+        return self._by_digest.setdefault(seen.digest, name) != name
+
     def rename(self, old: str, new: str) -> None:
         self._renamed[old] = new
 

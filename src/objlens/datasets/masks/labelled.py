@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from scipy.ndimage import find_objects
 
 from objlens.config.masks import MaskProtocol
-from objlens.datasets.images import read_image, readable
+from objlens.datasets.images import read_image
 from objlens.datasets.imageset import Box
 from objlens.datasets.instances import Size
 from objlens.datasets.masks.annotated import EVERY_SCORE, WITHOUT_CLASSES, Annotated, Photograph
 from objlens.datasets.masks.check import store
 from objlens.datasets.masks.colours import Colours
-from objlens.datasets.masks.pictures import numbered, read_true_labels
+from objlens.datasets.masks.pictures import VOID, numbered, read_true_labels
 from objlens.datasets.masks.source import Inspected, Note, misfit
 from objlens.datasets.masks.truth import IGNORED, Labels, TrueMasks, resized
 
@@ -50,10 +50,9 @@ class Labelled:
         return Annotated(list(self.objects), self.read, scores, files, segments, source=self)
 
     def write(
-        self, out: Path, split: str, skip_unreadable: bool = False, others: Iterable[str] = ()
+        self, out: Path, split: str, skip_unreadable: bool = False, skipped: Iterable[str] = ()
     ) -> list[str]:
-        """Store it for discovery, with a box around each mask. `others` are only checked."""
-        _, skipped = readable({name: self.root / name for name in others}, skip_unreadable)
+        """Store it for discovery, with a box around each mask. `skipped` is as for `store`."""
         return store(out, self, sorted(self.objects), split, skip_unreadable, skipped)
 
     def read(self, name: str, protocol: MaskProtocol = "spot") -> Photograph:
@@ -92,10 +91,11 @@ class Labelled:
     ) -> tuple[Labels, NDArray[np.bool_], bool]:
         """At the image's size. Another aspect ratio is refused: the labels would be misplaced."""
         file = (self.classes if of_classes else self.objects)[name]
-        if self.published:
+        colours = self._colours[of_classes]  # users keep their own masks in VOC's layout too
+        if self.published and not colours.background and colours.outline in (None, VOID):
             labels, void, recoloured = *read_true_labels(file), False
         else:
-            labels, void, recoloured = self._colours[of_classes].read(file)
+            labels, void, recoloured = colours.read(file)
         rows, columns = labels.shape
         if abs(columns * size[1] - rows * size[0]) > max(size):
             raise misfit(self.root / name, size, (columns, rows), self.upright, str(file))

@@ -11,9 +11,13 @@ import numpy as np
 from objlens.config.errors import InputError, nearest
 from objlens.config.masks import HUMMINGBIRD, MaskProtocol
 from objlens.datasets.images import read_image
+from objlens.datasets.imageset import Box
+from objlens.datasets.instances import Size
 from objlens.datasets.layout import read_lines
 from objlens.datasets.masks.annotated import Annotated, Photograph
+from objlens.datasets.masks.check import report
 from objlens.datasets.masks.pictures import read_labels
+from objlens.datasets.masks.source import Inspected, Note
 from objlens.datasets.masks.truth import IGNORED, Labels, TrueMasks
 
 # A published split is taken as it is, with any photograph that it holds twice.
@@ -22,15 +26,27 @@ OFFICIAL_TESTS = {"voc": 1449, "ade20k": 2000}
 
 @dataclass(frozen=True)
 class Semantic:
-    """`classes` gives each image's mask, by its path from `root`. `void` marks no class."""
+    """A `Source`. `classes` gives each image's mask, by its path from `root`.
+
+    `void` marks no class.
+    """
 
     root: Path
     classes: Mapping[str, Path]
     void: tuple[int, ...]
+    upright, published, unlabelled = False, True, 0
+
+    @property
+    def path(self) -> Path:
+        return next(iter(self.classes.values())).parent
 
     def annotated(self) -> Annotated:
         files = [*(self.root / name for name in self.classes), *self.classes.values()]
-        return Annotated(list(self.classes), self.read, ("knn", "linear"), files)
+        return Annotated(list(self.classes), self.read, ("knn", "linear"), files, source=self)
+
+    def unreadable(self, skip: bool) -> list[str]:
+        """Check it, and give the photographs that are skipped."""
+        return report(self, self.classes, skip_unreadable=skip).named(Note.UNREADABLE)
 
     def training(self, test: Annotated, published: str) -> Annotated:
         """`test`, with these images as its training split."""
@@ -60,14 +76,24 @@ class Semantic:
                     break
 
     def read(self, name: str, protocol: MaskProtocol = "spot") -> Photograph:
+        image = read_image(self.root / name, upright=False)
+        return Photograph(image, *self.labels(name, image.size, protocol))
+
+    def inspect(self, name: str, size: Size) -> Inspected:
+        shown = np.bincount(self.labels(name, size)[0].objects.ravel())[1:]
+        return Inspected([], int(np.count_nonzero(shown)))
+
+    def labels(
+        self, name: str, size: Size, protocol: MaskProtocol = "spot"
+    ) -> tuple[TrueMasks, list[Box]]:
         """Each class stands for one object."""
-        image, file = read_image(self.root / name, upright=False), self.classes[name]
+        file = self.classes[name]
         labels = _read_sbd(file) if file.suffix == ".mat" else read_labels(file)
-        if labels.shape != image.size[::-1]:
+        if labels.shape != size[::-1]:
             raise InputError(f"{file} and {self.root / name} differ in size. Restore both.")
         void = np.isin(labels, self.void)
         labels[void] = IGNORED if protocol == "dinosaur" else 0
-        return Photograph(image, TrueMasks(labels, labels, void), [])
+        return TrueMasks(labels, labels, void), []
 
 
 def find_list(split: str, folders: Sequence[Path]) -> Path:

@@ -25,6 +25,7 @@ class Note(StrEnum):
     REPEATED = "repeated annotations"
     HOLLOW = "empty outlines"
     BRUSHED = "brush masks marked `iscrowd`, as single objects"
+    KEPT_COPIES = "copies of other photographs as further images, as the published protocol does"
     RECOLOURED = "masks by the colours of their background and outlines"
 
 

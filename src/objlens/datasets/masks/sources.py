@@ -17,7 +17,6 @@ from objlens.config.own_data import OwnBoxes, OwnQuestions, OwnScenes
 from objlens.config.scenes import Clevr
 from objlens.config.scores import Score
 from objlens.datasets.imageset import ImageSet
-from objlens.datasets.instances import Instances, Item
 from objlens.datasets.layout import require
 from objlens.datasets.masks.annotated import (
     BOXES_ALONE,
@@ -31,7 +30,6 @@ from objlens.datasets.masks.outlined import Outlined
 from objlens.datasets.masks.truth import TrueMasks
 from objlens.datasets.own import own_boxes, own_images, own_masks
 from objlens.datasets.photographs import ade20k, coco, davis, voc, voc_segmentation
-from objlens.datasets.records import Record
 from objlens.datasets.sample import sample
 from objlens.datasets.sceneset import SceneSet
 
@@ -119,7 +117,7 @@ def _annotated(settings: Dataset, root: Path | None, images: Path | None) -> Ann
         case Coco():
             found = _coco(settings, root, images)
         case Voc():
-            found = _voc(settings, root)
+            found = replace(voc.source(settings, root).annotated(), published="voc07")
         case OwnBoxes():
             found = own_boxes.source(settings, root).annotated()
         case _:
@@ -148,17 +146,6 @@ def _coco(settings: Coco, root: Path, images: Path | None) -> Annotated:
     boxes = file.instances.boxes
     names = {path: names[path] for path in chosen if boxes(names[path]) or (root / path).is_file()}
     return Outlined(root, file, names, published=True).annotated()
-
-
-def _voc(settings: Voc, root: Path) -> Annotated:
-    truth = voc.read_truth(voc.locate(settings, root), settings.split)
-    items = {f"JPEGImages/{name}": [*map(Item, each)] for name, each in truth.items() if each}
-    images: dict[str, Record] = {name: {} for name in items}
-    files = voc.files(settings, root)
-    instances = Instances(root, images, items.__getitem__, [None], False, files, rounded=False)
-    names, unlabelled = {name: name for name in items}, len(truth) - len(items)
-    source = Outlined(root, CocoMasks(instances), names, published=True, unlabelled=unlabelled)
-    return replace(source.annotated(), published="voc07")
 
 
 def _scenes(scenes: SceneSet) -> Annotated:

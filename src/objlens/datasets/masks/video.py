@@ -41,16 +41,18 @@ class Video:
 
     def frame(self, number: int) -> NDArray[np.uint8]:
         """(height, width, 3)"""
-        file = self.frames[number]
-        return self._fitting(np.array(read_image(file, upright=False)), file)
+        pixels = np.array(read_image(self.frames[number], upright=False))
+        self.require_size(pixels.shape[:2], self.frames[number])
+        return pixels
 
     def labels(self, number: int) -> Labels:
-        return self._fitting(read_labels(self.masks[number]), self.masks[number])
+        labels = read_labels(self.masks[number])
+        self.require_size(labels.shape, self.masks[number])
+        return labels
 
-    def _fitting(self, values: np.ndarray, file: Path) -> np.ndarray:
-        if values.shape[:2] != self.first.shape:
+    def require_size(self, shape: tuple[int, ...], file: Path) -> None:
+        if shape != self.first.shape:
             raise InputError(
                 f"{file} and {self.masks[0]} differ in size. Give all of a video's frames and "
                 "masks one size."
             )
-        return values

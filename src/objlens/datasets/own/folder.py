@@ -4,11 +4,11 @@ from importlib import import_module
 from pathlib import Path
 
 from objlens.config.datasets import Dataset
-from objlens.config.errors import InputError, say
+from objlens.config.errors import InputError
 from objlens.config.validate import build
 from objlens.datasets import remedies
 from objlens.datasets.masks.annotated import Annotated
-from objlens.datasets.masks.check import Checked, check
+from objlens.datasets.masks.check import Checked, report
 from objlens.datasets.masks.sources import annotated, own_entry
 from objlens.datasets.readers import reader_module
 
@@ -21,6 +21,4 @@ def own_labels(folder: Path) -> tuple[Annotated, Checked]:
         found = annotated(settings, reader.locate(settings, Path(settings.path)))
         if found.source is None:
             raise InputError(f"{folder} has no boxes or masks of single objects.")
-        checked = check(found.source, found.names)
-    say(checked.line())
-    return found, checked
+        return found, report(found.source, found.names)

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from objlens.config.errors import InputError
 from objlens.config.masks import Ade20k
-from objlens.datasets.images import readable
 from objlens.datasets.imageset import write_photographs
 from objlens.datasets.layout import find_below, require_files
 from objlens.datasets.masks.annotated import Annotated
@@ -31,8 +30,7 @@ def files(settings: Ade20k, root: Path) -> list[Path]:
 
 def write(settings: Ade20k, root: Path, out: Path) -> None:
     test, training = _splits(settings, root)
-    paths = {name: test.root / name for name in (*test.classes, *training.classes)}
-    _, skipped = readable(paths, settings.skip_unreadable)
+    skipped = {n for each in (test, training) for n in each.unreadable(settings.skip_unreadable)}
     names = [name for name in test.classes if name not in skipped]
     write_photographs(out, names, {"val": range(len(names))}, skipped=skipped)
 

@@ -8,10 +8,11 @@ from PIL import Image
 
 from objlens.config.errors import InputError, nearest
 from objlens.config.masks import Davis
-from objlens.datasets.images import list_images, readable
+from objlens.datasets.images import list_images
 from objlens.datasets.imageset import write_photographs
 from objlens.datasets.layout import find_below, read_lines
 from objlens.datasets.masks.annotated import Annotated, Photograph
+from objlens.datasets.masks.check import report_videos
 from objlens.datasets.masks.truth import TrueMasks
 from objlens.datasets.masks.video import Video
 
@@ -46,8 +47,7 @@ def write(settings: Davis, root: Path, out: Path) -> None:
     """Every frame is checked, and each video's first is stored."""
     folder = locate(settings, root)
     videos = _videos(settings, folder).values()
-    frames = {str(file): file for video in videos for file in video.frames}
-    readable(frames, skip=False, remedy="Replace them.")
+    report_videos(map(replace, videos))
     names = [video.frames[0].relative_to(folder).as_posix() for video in videos]
     write_photographs(out, names, {settings.split: range(len(names))})
 

@@ -8,9 +8,13 @@ from defusedxml import ElementTree
 
 from objlens.config.datasets import Voc
 from objlens.config.errors import InputError, nearest
-from objlens.datasets.images import readable
-from objlens.datasets.imageset import Box, write_boxed_photographs
+from objlens.datasets.imageset import Box
+from objlens.datasets.instances import Instances, Item
 from objlens.datasets.layout import find_below, read_lines, require_files
+from objlens.datasets.masks.check import store
+from objlens.datasets.masks.coco import CocoMasks
+from objlens.datasets.masks.outlined import Outlined
+from objlens.datasets.records import Record
 
 PARTS = ("Annotations", "ImageSets", "JPEGImages")
 LAYOUT = "A VOC year's folder holds Annotations/, ImageSets/Main/ and JPEGImages/."
@@ -44,15 +48,18 @@ def files(settings: Voc, root: Path) -> list[Path]:
     ]
 
 
-def write(settings: Voc, root: Path, out: Path) -> None:
-    files(settings, root)
-    root = locate(settings, root)
-    named = {f"JPEGImages/{k}": boxes for k, boxes in read_truth(root, settings.split).items()}
-    _, skipped = readable(
-        {name: root / name for name in named if named[name]}, settings.skip_unreadable
-    )
-    truth = {name: boxes for name, boxes in named.items() if name not in skipped}
-    write_boxed_photographs(out, truth, settings.split, skipped=skipped)
+def write(settings: Voc, root: Path, out: Path) -> list[str]:
+    found = source(settings, locate(settings, root))
+    return store(out, found, found.names, settings.split, settings.skip_unreadable)
+
+
+def source(settings: Voc, root: Path) -> Outlined:
+    used, truth = files(settings, root), read_truth(locate(settings, root), settings.split)
+    items = {f"JPEGImages/{name}": [*map(Item, each)] for name, each in truth.items() if each}
+    images: dict[str, Record] = {name: {} for name in items}
+    instances = Instances(root, images, items.__getitem__, [None], False, used, rounded=False)
+    names, unlabelled = {name: name for name in items}, len(truth) - len(items)
+    return Outlined(root, CocoMasks(instances), names, published=True, unlabelled=unlabelled)
 
 
 def read_truth(folder: Path, split: str) -> dict[str, list[Box]]:

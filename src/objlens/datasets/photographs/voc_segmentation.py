@@ -50,11 +50,9 @@ def files(settings: VocSegmentation, root: Path) -> list[Path]:
 
 
 def write(settings: VocSegmentation, root: Path, out: Path) -> list[str]:
-    folder = locate(settings, root)
-    training = _training(settings, folder).classes if settings.train else {}
-    return _labelled(settings, folder).write(
-        out, settings.split, settings.skip_unreadable, training
-    )
+    folder, skip = locate(settings, root), settings.skip_unreadable
+    skipped = _training(settings, folder).unreadable(skip) if settings.train else []
+    return _labelled(settings, folder).write(out, settings.split, skip, skipped)
 
 
 def annotated(settings: VocSegmentation, root: Path) -> Annotated:

@@ -27,13 +27,14 @@ if TYPE_CHECKING:
 FOLDER = manifest.MANIFESTS / "labels"
 # As a further kind of an artifact, it brings in the correction `datasets.check`.
 CHECK = "objlens.datasets.masks.check"
+MASKED = (OwnBoxes, OwnMasks, Coco, VocSegmentation)
 UNCHECKED_RELEASES = ("0.1.", "0.2.", "0.3.")
 
 
 def corrected(images: Artifact) -> Artifact:
     """The image set, under a new fingerprint if the stored one has other images or boxes."""
     settings = images.arguments["settings"]
-    own = isinstance(settings, OwnBoxes | OwnMasks | Coco) and settings.path
+    own = isinstance(settings, MASKED) and settings.path
     if own and _remembered(images, "images", _has_other_boxes):
         return replace(images, modules=(*images.modules, CHECK))
     return images
@@ -41,10 +42,7 @@ def corrected(images: Artifact) -> Artifact:
 
 def of_masks(images: Artifact, quick: Quick) -> tuple[str, ...]:
     """The further `modules` of scores on that image set, if they would now get other masks."""
-    has_masks = isinstance(
-        images.arguments["settings"], OwnBoxes | OwnMasks | Coco | VocSegmentation
-    )
-    if not has_masks or quick.scores == ("corloc",):
+    if not isinstance(images.arguments["settings"], MASKED) or quick.scores == ("corloc",):
         return ()
     view = [quick.images, quick.crop, quick.protocol]
     return (CHECK,) * _remembered(images, view, partial(_has_other_masks, quick))
