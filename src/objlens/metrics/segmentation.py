@@ -111,8 +111,10 @@ def _overlaps(truth: Labels, predicted: Labels) -> NDArray[np.int64]:
     if truth.shape != predicted.shape:
         raise ValueError(f"True masks of {truth.shape} meet predicted ones of {predicted.shape}.")
     rows, columns = max(int(truth.max()), 0) + 1, int(predicted.max()) + 1
-    cells = truth.astype(np.int64).ravel() * columns + predicted.astype(np.int64).ravel()
-    return np.bincount(cells[cells >= 0], minlength=rows * columns).reshape(rows, columns)
+    cells = truth.astype(np.int64, order="C").ravel()
+    np.add(np.multiply(cells, columns, out=cells), predicted.ravel(), out=cells, casting="unsafe")
+    cells = cells[cells >= 0] if cells.min() < 0 else cells
+    return np.bincount(cells, minlength=rows * columns).reshape(rows, columns)
 
 
 def _pairs(counts: NDArray[np.int64]) -> int:

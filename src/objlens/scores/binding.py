@@ -77,8 +77,12 @@ class Scorer(scorer.Scorer):
         for tokens, *labels in zip(
             self._directions(maps, self._usual[0]), objects, classes, strict=True
         ):
-            on = labels[0] > 0
-            values.append(binding(_angles(tokens[on], tokens).sub_(self._usual[1][on]), *labels))
+            on = (labels[0] > 0).nonzero()[:, 0]
+            values.append(
+                binding(
+                    _angles(tokens[on], tokens).sub_(self._usual[1].index_select(0, on)), *labels
+                )
+            )
         self.setup.shelf("values").add(torch.stack(values).cpu().numpy())
 
     def _directions(self, maps: Tensor, usual: Tensor) -> Tensor:
@@ -104,12 +108,12 @@ def binding(alike: Tensor, objects: Tensor, classes: Tensor) -> Tensor:
         objects, classes: (places,) labels. 0 is the background, and a negative is ignored.
     """
     on = objects > 0
-    offset = _offsets(len(objects), objects.device)[on]
+    offset = _offsets(len(objects), objects.device).index_select(0, on.nonzero()[:, 0])
     cells = (alike + 2).mul_(LEVELS / 4 - 1).round_().clamp_(0, LEVELS - 1).int().add_(offset)
     same = objects == objects[on, None]
     leaving = ~same & (objects >= 0)
     to_peer = leaving & (on & (classes > 0)) & (classes == classes[on, None])
-    has_peer = to_peer.any(1)
+    has_peer = to_peer.view(torch.uint8).amax(1).bool()  # several times as fast as `any`
     in_class = _wins(cells[has_peer], same[has_peer], to_peer[has_peer])
     return 100 * torch.stack([_wins(cells, same, leaving), in_class]).float()
 

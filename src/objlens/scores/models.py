@@ -92,8 +92,13 @@ def from_module(
         torch.tensor(each, dtype=torch.float32, device=maps.device).view(-1, 1, 1) for each in used
     )
 
+    # A fifth faster. Any other module may rely on the usual order, as `view` does.
+    fast = type(module).__module__ == "timm.models.resnet"
+    order = torch.channels_last if fast else torch.contiguous_format
+
     def see(batch: Batch) -> Mapping[int, Seen]:
-        return maps((batch.rgb(maps.device) - mean) / spread, chosen)
+        pixels = (batch.rgb(maps.device) - mean) / spread
+        return maps(pixels.contiguous(memory_format=order), chosen)
 
     stretches = maps.stretches or not maps.fixed_size
     assumed = assumption(*used) if isinstance(used, Assumed) else ""
