@@ -27,7 +27,7 @@ def passes(side: str, *sources: str) -> Work:
     def work(files: Sequence[str]) -> None:
         for start in range(0, len(files), BATCH):
             opened = (Image.open(file).convert("RGB") for file in files[start : start + BATCH])
-            squares = np.stack([ImageOps.fit(each, size) for each in opened])
+            squares = np.stack([np.asarray(ImageOps.fit(each, size)) for each in opened])
             pixels = (torch.from_numpy(squares).permute(0, 3, 1, 2) / 255 - 0.45) / 0.225
             for model in models:
                 model(pixels)

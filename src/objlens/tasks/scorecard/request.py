@@ -154,7 +154,7 @@ def data_entries(
         if not is_path:
             hint = "" if each in questions else f" {nearest(given, catalogue.datasets)}"
             raise InputError(f"'{given}' is no file, folder or data set of params.yaml.{hint}")
-        entry = {"kind": "own_questions"} if each in questions else _labels(path)
+        entry: dict[str, Any] = {"kind": "own_questions"} if each in questions else _labels(path)
         name = name or _unused(
             path.resolve().stem, {*catalogue.datasets, *found, CAMOUFLAGE, SPRITES}
         )

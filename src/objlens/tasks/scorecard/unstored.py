@@ -46,7 +46,9 @@ class Unstored:
             drawn = {
                 Path(file): plan.target(file) for file in plan.files(f"results/{name}/report.html")
             }
-        return {file.name: self._made(each) / f"item{file.suffix}" for file, each in drawn.items()}
+        for each in drawn.values():
+            self._made(each)
+        return {file.name: self._place(each) / f"item{file.suffix}" for file, each in drawn.items()}
 
     def _place(self, artifact: Artifact) -> Path:
         return self._folder / artifact.fingerprint
