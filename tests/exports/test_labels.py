@@ -493,6 +493,15 @@ def test_a_remedy_is_worded_for_where_the_user_is():
     assert len(opened(entry.path, None, upright=False, skip_unreadable=True).names) == 7
 
 
+def test_objlens_score_takes_the_flag_that_it_advises(score):
+    tagged(3)
+    arguments = "masks", "--data", masks("mine"), "--masks", masks("found") / "masks"
+    with pytest.raises(InputError, match="pass --no-upright"):
+        score(*arguments)
+    found = score(*arguments, "--no-upright")
+    assert (found["mbo_i"], found["mbo_c"]) == (100, None)
+
+
 def test_a_coco_file_with_37000_images_first_is_read_without_holding_its_outlines():
     note, outline = "x" * 250, json.dumps([[1.25] * 3000])
     images = (

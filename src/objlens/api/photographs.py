@@ -28,6 +28,8 @@ from objlens.tasks.shared.steps.download import obtain
 class _Opened:
     """Decoded images wait in a temporary folder, so that memory does not grow with them."""
 
+    _training: Annotated | None
+
     def __init__(self, settings: Dataset, given: Path) -> None:
         self.settings, self.given = settings, given
         self._open()
@@ -55,7 +57,7 @@ class _Opened:
         self._annotated = replace(found, cache=Path(self._folder.name))
         self._stamps = _stamps(found.files)
         self._checked: dict[int | None, Annotated] = {}
-        self._training: Annotated | None = None
+        self._training = None
 
 
 _open = lru_cache(maxsize=8)(_Opened)

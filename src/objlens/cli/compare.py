@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from objlens.cli.discover import Mean, Std
+from objlens.cli.score_masks import Upright
 from objlens.config.errors import say
 from objlens.config.threads import THREADS, cores
 from objlens.datasets import remedies
@@ -58,13 +59,7 @@ def compare(
     skip_unreadable: Annotated[
         bool, typer.Option("--skip-unreadable", help="Leave out photographs that are damaged.")
     ] = False,
-    upright: Annotated[
-        bool | None,
-        typer.Option(
-            help="Whether labels were drawn on photographs turned as their orientation tags say. "
-            "By default they are taken to be, and that is checked."
-        ),
-    ] = None,
+    upright: Upright = None,
     name: Annotated[str | None, typer.Option(help="Of the comparison, if not `compare`.")] = None,
     scale: Annotated[
         float,

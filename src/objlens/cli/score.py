@@ -9,7 +9,7 @@ from typing import Annotated, Literal, cast
 
 import typer
 
-from objlens.cli.score_masks import masks
+from objlens.cli.score_masks import Upright, masks
 from objlens.config.errors import InputError, say
 from objlens.config.hallucination import ChairFix
 
@@ -51,6 +51,7 @@ def corloc(
         Literal["labels", "names"] | None,
         typer.Option(help="Whether a result's image_id is the labels' id, or the file's number."),
     ] = None,
+    upright: Upright = None,
 ) -> None:
     """The percentage of images whose box finds an object, at an IoU of 0.5 or more.
 
@@ -65,7 +66,7 @@ def corloc(
     from objlens.datasets.photographs.boxes import pair, read_boxes, read_truth
     from objlens.metrics.corloc import hits
 
-    annotated = read_truth(data, split, only)
+    annotated = read_truth(data, split, only, upright)
     given, truth = read_boxes(boxes, annotated, ids), annotated.boxes
     predicted, unknown = pair(given, truth, boxes)
     with_objects = [name for name in truth if truth[name]]

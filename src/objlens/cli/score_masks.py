@@ -13,6 +13,14 @@ from objlens.config.masks import MaskProtocol
 if TYPE_CHECKING:
     from objlens.datasets.masks.truth import TrueMasks
 
+Upright = Annotated[
+    bool | None,
+    typer.Option(
+        help="Whether labels were drawn on photographs turned as their orientation tags say. "
+        "By default they are taken to be, and that is checked."
+    ),
+]
+
 
 def masks(
     data: Annotated[
@@ -31,11 +39,12 @@ def masks(
     given_only: Annotated[
         bool, typer.Option("--given-only", help="Score only the images that have a PNG.")
     ] = False,
+    upright: Upright = None,
 ) -> None:
     """mBO of objects and of classes, matched mIoU and foreground ARI, averaged over images.
 
     With --crop, masks are compared at 320 by 320 pixels, as published. Without it, at each
-    image's own size.
+    image's own size. Labels without classes give null for mbo_c.
 
     \b
     Example:
@@ -46,7 +55,7 @@ def masks(
     from objlens.datasets.masks.truth import resized
     from objlens.metrics.segmentation import MASK_METRICS, mask_scores, mean_scores
 
-    names, true_masks = _truth(data, protocol)
+    names, true_masks = _truth(data, protocol, upright)
     files = pair_label_images(names, masks)
     missing = [name for name in names if name not in files]
     if missing and not (given_only and files):
@@ -80,11 +89,13 @@ def masks(
             "have no pixel of any one object in view: left out."
         )
     counts = {"missing": len(missing), "no_object": sum(len(mean_scores([r])) < 3 for r in rows)}
-    result = {"images": len(rows) - len(unusable)} | {name: scores[name] for name in MASK_METRICS}
+    result = {"images": len(rows) - len(unusable)} | {key: scores.get(key) for key in MASK_METRICS}
     print(json.dumps(result | counts | {"protocol": protocol, "crop": crop}))
 
 
-def _truth(data: Path, protocol: MaskProtocol) -> tuple[list[str], Callable[[str], "TrueMasks"]]:
+def _truth(
+    data: Path, protocol: MaskProtocol, upright: bool | None
+) -> tuple[list[str], Callable[[str], "TrueMasks"]]:
     """The images' names, and what gives each one's masks."""
     from objlens.datasets.masks.coco import CocoMasks
 
@@ -95,7 +106,7 @@ def _truth(data: Path, protocol: MaskProtocol) -> tuple[list[str], Callable[[str
 
     from objlens.datasets.own.folder import own_labels
 
-    found, checked = own_labels(data)
+    found, checked = own_labels(data, upright)
     if "masks" not in found.scores:
         raise InputError(f"{data} has boxes, and no masks. Export it with polygons.")
     return sorted(checked.kept), lambda name: cast("TrueMasks", found.read(name, protocol).masks)

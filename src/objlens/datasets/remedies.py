@@ -23,8 +23,8 @@ _REWORDED = {
         "put the images in a folder named images, beside the labels' folder",
     ),
     SKIP: ("pass --skip-unreadable", "pass skip_unreadable=True", "remove their labels"),
-    UPRIGHT[True]: ("pass --upright", "pass upright=True", "save it upright"),
-    UPRIGHT[False]: ("pass --no-upright", "pass upright=False", "save it without its tag"),
+    UPRIGHT[True]: ("pass --upright", "pass upright=True", "pass --upright"),
+    UPRIGHT[False]: ("pass --no-upright", "pass upright=False", "pass --no-upright"),
     NO_CLASSES: (_MOVE_CLASSES,) * 3,
 }
 

@@ -24,7 +24,9 @@ class Truth(NamedTuple):
     ids: ImageIds | None = None
 
 
-def read_truth(data: Path, split: str | None, only: Path | None) -> Truth:
+def read_truth(
+    data: Path, split: str | None, only: Path | None, upright: bool | None = None
+) -> Truth:
     """From a VOC year's folder, a COCO file or its folder, or a folder of a user's own labels.
 
     Args:
@@ -43,7 +45,7 @@ def read_truth(data: Path, split: str | None, only: Path | None) -> Truth:
             raise InputError(f"{data} holds no VOC year and no COCO {name}. {voc.LAYOUT}")
         if len(found) > 1:
             raise InputError(f"{data} holds {found[0].name} and {found[1].name}. Give one of them.")
-        truth = _from_coco(found[0]) if found else _from_own(data)
+        truth = _from_coco(found[0]) if found else _from_own(data, upright)
     if only is None:
         return truth
     return Truth(
@@ -113,10 +115,11 @@ def _has_labels(folder: Path) -> bool:
     return bool(own_boxes.labels_in(folder)) or own_masks.has_masks(folder)
 
 
-def _from_own(folder: Path) -> Truth:
+def _from_own(folder: Path, upright: bool | None) -> Truth:
     if (labels := own_boxes.labels_in(folder)) and labels.is_file():
         return _from_coco(labels)
-    return Truth({name: each.boxes for name, each in own_labels(folder)[1].kept.items()})
+    kept = own_labels(folder, upright)[1].kept
+    return Truth({name: each.boxes for name, each in kept.items()})
 
 
 def _from_results(
