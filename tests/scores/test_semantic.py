@@ -116,10 +116,19 @@ def test_the_weights_are_scikit_learns_even_on_collinear_and_constant_features(p
     rows = (random.normal(size=(600, 12)) + np.eye(12)[labels]) @ random.normal(size=(12, 20)) + 50
     rows[:, 0] = 7
     given = torch.tensor(rows).float(), torch.tensor(labels)
-    ours = logistic.fit(lambda: [given], [penalty], close=True)[0].weights[:, :-1]
+    regression = logistic.Regression(lambda: [given])
+    ours = regression.refined(regression.path([penalty])[0], penalty).weights[:, :-1]
     peer = LogisticRegression(C=penalty, tol=1e-10, max_iter=5000)
     weights = peer.fit(StandardScaler().fit_transform(rows), labels).coef_
     np.testing.assert_allclose(ours, weights, atol=0.02 * np.abs(weights).max())
+
+
+def test_a_penalty_does_not_win_by_stopping_early():
+    """The rows are separable, so a weak penalty's weights end far beyond those of its rough fit."""
+    rows = torch.linspace(-1, 1, 40)[:, None]
+    regression = logistic.Regression(lambda: [(rows, (rows[:, 0] > 0).long())])
+    rough = regression.path([1, 1e9])[-1].weights.norm()
+    assert regression.best([1, 1e9], lambda fit: -abs(fit.weights.norm() / rough - 1)) == 1
 
 
 def test_the_index_finds_what_an_exact_search_does_and_nothing_barred(tmp_path, monkeypatch):

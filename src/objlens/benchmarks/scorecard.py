@@ -100,7 +100,7 @@ def nearest(scale: Scale, data: Path | None) -> dict[str, Any]:
 
 
 def linear(scale: Scale) -> dict[str, Any]:
-    """As many tokens as 1/128 of VOC has. scikit-learn starts each fit from the last, as we do."""
+    """As many tokens as 1/128 of VOC has. Both start each fit from the last, and stop as early."""
     from sklearn.linear_model import LogisticRegression
     from sklearn.preprocessing import StandardScaler
 
@@ -118,7 +118,9 @@ def linear(scale: Scale) -> dict[str, Any]:
 
     def ours() -> Any:
         x, y = (torch.from_numpy(each).to(default_device()) for each in (rows, labels))
-        return [each(x).cpu().numpy() for each in logistic.fit(lambda: [(x, y)], PENALTIES)]
+        return [
+            each(x).cpu().numpy() for each in logistic.Regression(lambda: [(x, y)]).path(PENALTIES)
+        ]
 
     (ours_s, found), (baseline_s, expected) = timed(ours), timed(theirs)
     agreement = float(np.equal(found, expected).mean(1).min())

@@ -5,6 +5,7 @@ chosen on a part of the training images, and the classifier is then fitted to th
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -17,7 +18,7 @@ from objlens.datasets.masks.truth import resized
 from objlens.metrics.paired import Tally
 from objlens.scores import semantic
 from objlens.scores.batch import Batch
-from objlens.scores.logistic import Classifier, fit
+from objlens.scores.logistic import Classifier, Regression
 from objlens.scores.models import Fixed, Model, Seen
 from objlens.scores.scorer import Look
 
@@ -34,8 +35,8 @@ class Scorer(semantic.Scorer):
     def looks(data: Annotated, settings: Quick) -> tuple[Look, ...]:
         if not data.training:
             return (Look(),)
-        shown = (view, SIZE) if data.published else ()
-        return Look(*shown, training=True), Look(*shown)
+        look = Look(view, SIZE) if data.published else Look()
+        return replace(look, training=True), look
 
     def learn(self, seen: Seen, batch: Batch) -> None:
         self.add(seen, batch)
@@ -64,7 +65,7 @@ class Scorer(semantic.Scorer):
                 chosen.add([self._choose(learnt)])
                 self.setup.save()
             path = [each for each in PENALTIES if each <= chosen[:][number]]
-            classifier = self._fit(learnt, path, close=True)[-1]
+            classifier = self._fit(learnt, path)
             done.add(self._overlaps(classifier, range(first + fold.start, first + fold.stop)))
             self.setup.save()
         self.remark = "C = " + " or ".join(f"{each:.2g}" for each in np.unique(chosen[:]))
@@ -77,13 +78,17 @@ class Scorer(semantic.Scorer):
         if count < 2:
             return PENALTIES[len(PENALTIES) // 2]
         held = max(count // HELD_OUT, min(count // 4, FEW_HELD_OUT), 1)
-        fitted = self._fit([part[held:], *others], PENALTIES)
-        scores = [semantic.mean_iou(self._overlaps(each, part[:held])).value for each in fitted]
-        return PENALTIES[np.nan_to_num(scores).argmax()]
 
-    def _fit(
-        self, learnt: Sequence[range], penalties: Sequence[float], close: bool = False
-    ) -> list[Classifier]:
+        def judge(classifier: Classifier) -> float:
+            return np.nan_to_num(semantic.mean_iou(self._overlaps(classifier, part[:held])).value)
+
+        return self._regression([part[held:], *others]).best(PENALTIES, judge)
+
+    def _fit(self, learnt: Sequence[range], path: Sequence[float]) -> Classifier:
+        regression = self._regression(learnt)
+        return regression.refined(regression.path(path)[-1], path[-1])
+
+    def _regression(self, learnt: Sequence[range]) -> Regression:
         tokens, labels = self.setup.shelf("tokens"), self.setup.shelf("labels")
 
         def read() -> Iterator[tuple[Tensor, Tensor]]:
@@ -91,7 +96,7 @@ class Scorer(semantic.Scorer):
                 x, y = (torch.from_numpy(s[block]).to(self.setup.device) for s in (tokens, labels))
                 yield x.flatten(0, 2), y.flatten().long()
 
-        return fit(read, penalties, close)
+        return Regression(read)
 
     def _overlaps(self, classifier: Classifier, images: range) -> np.ndarray:
         tokens, truth, counts = self.setup.shelf("tokens"), self.setup.shelf("truth"), []
@@ -107,5 +112,5 @@ def view(data: Annotated, name: str, model: Model, _settings: Quick) -> Example:
     image, masks, _ = data.read(name, "spot")
     assert masks and masks.classes is not None
     size = model.size, model.size
-    labels = (resized(each, size) for each in (masks.classes, masks.vague))
+    labels = (resized(each, size) for each in (masks.classes, masks.vague.astype(np.int32)))
     return semantic.whole_view(name, image.resize(size, Image.Resampling.BICUBIC), *labels)

@@ -7,7 +7,7 @@ class by how unsure the classifier is of it.
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
@@ -17,9 +17,9 @@ from torch.nn.functional import pad
 from objlens.config.progress import progress
 
 MOST_ROUNDS, HISTORY = 1000, 10
-# A fit ends when its next step is expected to lower the loss by less than ROUGH, which is about
-# as near as scikit-learn's default comes, or else by less than the share CLOSE of that loss.
-ROUGH, CLOSE = 1e-4, 1e-7
+# A fit ends when its next step is expected to lower the loss by less than ROUGH, which is about as
+# near as scikit-learn's default comes; or else by less than the share NEAR or CLOSE of that loss.
+ROUGH, NEAR, CLOSE = 1e-4, 1e-4, 1e-7
 HELD_BYTES = 2**30  # more rows than this are read again in each round
 AT_ONCE = 1024  # rows, which then stay in a CPU's cache
 
@@ -41,22 +41,38 @@ class Classifier:
         return self.labels[logits.argmax(-1)]
 
 
-def fit(read: Read, penalties: Sequence[float], close: bool = False) -> list[Classifier]:
-    """One for each of scikit-learn's `C`, in rising order. Each starts from the one before.
+class Regression:
+    """Rows without a label count only for means and spreads. A penalty is scikit-learn's `C`."""
 
-    Args:
-        read: Rows without a label count only for the means and spreads.
-        close: Take the last fit all the way to its optimum. The others are only near theirs.
-    """
-    rows, found = _Rows(read), []
-    weights = rows.mean.new_zeros(len(rows.labels), len(rows.mean) + 1)
-    weights[:, -1] = rows.counts.log() - rows.counts.log().mean()
-    for penalty in penalties:
-        if len(rows.labels) > 1:
-            decay = 1 / (penalty * rows.count)
-            weights = _minimise(rows, weights, decay, close and penalty == penalties[-1])
-        found.append(Classifier(rows.mean, rows.spread, rows.labels, weights))
-    return found
+    def __init__(self, read: Read) -> None:
+        self._rows = _Rows(read)
+
+    def path(self, penalties: Sequence[float]) -> list[Classifier]:
+        """A rough fit for each penalty, in rising order. Each starts from the one before."""
+        rows = self._rows
+        weights = rows.mean.new_zeros(len(rows.labels), len(rows.mean) + 1)
+        weights[:, -1] = rows.counts.log() - rows.counts.log().mean()
+        found = [Classifier(rows.mean, rows.spread, rows.labels, weights)]
+        for penalty in penalties:
+            found.append(self.refined(found[-1], penalty, None))
+        return found[1:]
+
+    def refined(self, start: Classifier, penalty: float, share: float | None = CLOSE) -> Classifier:
+        if len(start.labels) < 2:
+            return start
+        decay = 1 / (penalty * self._rows.count)
+        return replace(start, weights=_minimise(self._rows, start.weights, decay, share))
+
+    def best(self, penalties: Sequence[float], judge: Callable[[Classifier], float]) -> float:
+        """The penalty whose fit is judged highest.
+
+        Stopping early is a penalty too, which flatters a weak one. So only a refined fit can win.
+        """
+        rough = dict(zip(penalties, self.path(penalties), strict=True))
+        scores = {penalty: judge(each) for penalty, each in rough.items()}
+        while (best := max(scores, key=scores.__getitem__)) in rough:
+            scores[best] = judge(self.refined(rough.pop(best), best, NEAR))
+        return best
 
 
 class _Rows:
@@ -113,7 +129,7 @@ class _Rows:
         return float(total) / self.count, slopes / self.count, doubt[:, None] / self.count
 
 
-def _minimise(rows: _Rows, weights: Tensor, decay: float, close: bool) -> Tensor:
+def _minimise(rows: _Rows, weights: Tensor, decay: float, share: float | None) -> Tensor:
     """Each round tries one step. One that fails is shortened."""
     decays, (spreads, axes) = pad(torch.full_like(rows.mean, decay), (0, 1)), rows.axes
 
@@ -128,7 +144,7 @@ def _minimise(rows: _Rows, weights: Tensor, decay: float, close: bool) -> Tensor
     history: deque[tuple[Tensor, Tensor]] = deque(maxlen=HISTORY)
     step = -_direction(slopes, history, axes, curvature)
     for _ in progress("Fitting", range(MOST_ROUNDS), leave=False):
-        if (gain := -_dot(slopes, step)) <= (CLOSE * loss if close else ROUGH):
+        if (gain := -_dot(slopes, step)) <= (share * loss if share else ROUGH):
             break
         new_loss, new_slopes, new_curvature = objective(weights + step)
         if not new_loss <= loss - 1e-4 * gain:

@@ -145,7 +145,8 @@ class Scoring:
         return self._scorers[name, layer]
 
     def finish(self) -> Scores:
-        tallies, taken, output = {}, {}, 0
+        tallies: dict[tuple[str, int], Tally] = {}
+        taken, output = {}, 0
         for done in (each for each in self.passes if not each.look.training):
             for layer, slots, *grid in done.layers[:].tolist():
                 output, model = layer, done.model
@@ -155,9 +156,9 @@ class Scoring:
                         found = scorer.tallies()
                     tallies |= {(metric, layer): t for metric, t in found.items() if t.images}
                     varies = name == "tracking" or (done.look.alone and model.any_shape)
-                    shown = None if varies else model.size, tuple(grid)
+                    size, shape = None if varies else model.size, tuple(grid)
                     learnt = len(self.data.training.names) if self.data.training else None
-                    taken[str(name)] = Taken(*shown, bool(slots), learnt, scorer.remark)
+                    taken[str(name)] = Taken(size, shape, bool(slots), learnt, scorer.remark)
         order = [metric for metrics in METRICS.values() for metric in metrics]
         keys = sorted(tallies, key=lambda key: (key[1], order.index(key[0])))
         segments = self.shelf("masks", output, "segments")

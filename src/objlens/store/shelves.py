@@ -76,7 +76,8 @@ class Shelves:
 
     def __init__(self, folder: Path, marks: Path | None = None, purpose: str = "") -> None:
         self.folder, self.marks, self.purpose = folder, marks, purpose
-        self._saved, known = time.monotonic(), {}
+        self._saved = time.monotonic()
+        known: dict[str, list] = {}
         with suppress(FileNotFoundError, ValueError, KeyError):
             known = json.loads(marks.read_bytes())[purpose] if marks else {}
         self._shelves = {
