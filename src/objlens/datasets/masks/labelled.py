@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import find_objects
 
 from objlens.config.masks import MaskProtocol
 from objlens.datasets.images import read_image
@@ -19,7 +18,7 @@ from objlens.datasets.masks.check import store
 from objlens.datasets.masks.colours import Colours
 from objlens.datasets.masks.pictures import VOID, numbered, read_true_labels
 from objlens.datasets.masks.source import Inspected, Note, misfit
-from objlens.datasets.masks.truth import IGNORED, Labels, TrueMasks, resized
+from objlens.datasets.masks.truth import IGNORED, Labels, TrueMasks, boxes_around, resized
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ class Labelled:
         """Unlabelled pixels are background to SPOT, and ignored by DINOSAUR."""
         objects, void, recoloured = self._labels(name, size, of_classes=False)
         objects = numbered(objects, self.objects[name]) + int(objects.min() > 0)
-        boxes: list[Box] = [(x.start, y.start, x.stop, y.stop) for y, x in find_objects(objects)]
+        boxes = boxes_around(objects)
         if not boxes and void.any():
             return TrueMasks.unusable(objects.shape, bool(self.classes)), boxes, recoloured
         classes = None

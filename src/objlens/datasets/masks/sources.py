@@ -8,7 +8,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
-from scipy.ndimage import find_objects
 
 from objlens.config.datasets import Coco, Dataset, Voc, VqaV2
 from objlens.config.errors import InputError
@@ -27,7 +26,7 @@ from objlens.datasets.masks.annotated import (
 )
 from objlens.datasets.masks.coco import CocoMasks
 from objlens.datasets.masks.outlined import Outlined
-from objlens.datasets.masks.truth import TrueMasks
+from objlens.datasets.masks.truth import TrueMasks, boxes_around
 from objlens.datasets.own import own_boxes, own_images, own_masks
 from objlens.datasets.photographs import ade20k, coco, davis, voc, voc_segmentation
 from objlens.datasets.sample import sample
@@ -154,7 +153,7 @@ def _scenes(scenes: SceneSet) -> Annotated:
 
     def read(name: str, _protocol: MaskProtocol) -> Photograph:
         objects = scenes.mask(rows[name]).astype(np.int32)
-        boxes = [(x.start, y.start, x.stop, y.stop) for y, x in filter(None, find_objects(objects))]
+        boxes = boxes_around(objects)
         return Photograph(scenes.image(rows[name]), TrueMasks(objects, None, objects < 0), boxes)
 
     return Annotated(list(rows), read, WITHOUT_CLASSES, segments=scenes.vocabulary.max_objects + 1)

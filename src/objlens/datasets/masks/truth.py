@@ -63,6 +63,12 @@ def square(image: Image.Image, side: int, crop: bool, resample: Image.Resampling
     return image.resize((width, height), resample).crop((left, top, left + side, top + side))
 
 
+def boxes_around(objects: Labels) -> list[tuple[int, int, int, int]]:
+    from scipy.ndimage import find_objects  # a third of the time that planning takes
+
+    return [(x.start, y.start, x.stop, y.stop) for y, x in filter(None, find_objects(objects))]
+
+
 def resized(labels: Labels, shape: tuple[int, ...]) -> Labels:
     """To (height, width); each pixel takes the label under its centre."""
     image = Image.fromarray(labels.astype(np.int32))
