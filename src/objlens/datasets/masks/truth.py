@@ -63,7 +63,7 @@ def square(image: Image.Image, side: int, crop: bool, resample: Image.Resampling
     return image.resize((width, height), resample).crop((left, top, left + side, top + side))
 
 
-def boxes_around(objects: Labels) -> list[tuple[int, int, int, int]]:
+def boxes_around(objects: Labels) -> list[tuple[float, float, float, float]]:
     from scipy.ndimage import find_objects  # a third of the time that planning takes
 
     return [(x.start, y.start, x.stop, y.stop) for y, x in filter(None, find_objects(objects))]
