@@ -70,7 +70,10 @@ def test_a_saved_folder_gives_the_same_tokens_in_silence(family, tmp_path, capfd
     module = save(family, tmp_path)
     capfd.readouterr()
     assert_close(load(tmp_path).tokens(PIXELS), ViT(module).tokens(PIXELS))
-    assert capfd.readouterr() == ("", "")
+    out, err = capfd.readouterr()
+    # These two folders state no normalisation, and their kind of model implies none.
+    assumed = family in ("hf-dino", "hf-siglip")
+    assert not out and ["assumes a mean" in line for line in err.splitlines()] == [True] * assumed
     assert commit(Backbone(source=str(tmp_path))) is None
 
 

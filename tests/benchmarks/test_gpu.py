@@ -56,7 +56,7 @@ def test_it_runs_to_its_end_with_only_four_libraries(tmp_path):
     report = json.loads(file.read_text())
     parts = report["parts"]
     assert [name for name in parts if parts[name]["status"] != "ok"] == NEED_MORE
-    assert parts["scorecard"]["why"] == "It needs scipy."
+    assert parts["discovery, own methods"]["why"] == "It needs scipy."
     for name in parts.keys() - {"machine", *TESTS, *NEED_MORE}:
         assert_timed(parts[name])
     assert {target.part for target in gpu.TARGETS} <= parts.keys()

@@ -36,7 +36,6 @@ faults:
   segmentation: {models: [SA]}
   probes: {models: [Ground truth, SA, CNN], steps: 2, batch_size: 4}
   discovery:
-    models: [DINOv2]
     cluster_sweep: {backbone: tiny, dataset: sprites, values: [2]}
     temperature_sweep: {backbone: tiny, dataset: sprites, values: [1.0]}
   scorecard: {datasets: [sprites], models: [DINOv2], scores: [masks], grid: 7}
