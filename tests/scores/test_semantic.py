@@ -173,16 +173,16 @@ def test_a_resample_scores_only_the_classes_that_it_shows():
 
 
 def test_a_published_protocol_has_its_own_size_and_other_data_has_one_pass():
-    module, shown = torch.nn.Conv2d(3, 4, 32, 32), []
-    module.register_forward_hook(
-        lambda _, given, __: shown.extend([given[0].shape[2]] * len(given[0]))
+    own, shown = from_module(torch.nn.Conv2d(3, 4, 32, 32)), []
+    model = replace(
+        own, see=lambda b: shown.extend(len(e.pixels) for e in b.examples) or own.see(b)
     )
     few = replace(SPLIT, training=replace(OWN, names=["20", "21"]))
-    found = score(from_module(module), few, Quick(images=4))
+    found = score(model, few, Quick(images=4))
     assert {size: shown.count(size) for size in shown} == {504: 2 * 2 + 4, 224: 4 + 2 + 4}
     assert found.taken["knn"].grid == (15, 15) and "linear" in found.taken
     shown.clear()
-    assert [*score(from_module(module), OWN, Quick()).taken] == [*OWN.scores[:4]]
+    assert [*score(model, OWN, Quick()).taken] == [*OWN.scores[:4]]
     assert shown == [224] * 10
 
 
