@@ -314,7 +314,7 @@ studies:
       depths: [2, 15]
       long_run: null
 
-  # Two real models on generated scenes, in five minutes on a laptop: `make demo`.
+  # Two real models on generated scenes, in a few minutes on a laptop: `make demo`.
   demo:
     precision: float32
     datasets:
