@@ -1,6 +1,7 @@
 """OPERA's search on scripted logits and attention, and its beams on real architectures."""
 
 import math
+from dataclasses import replace
 
 import pytest
 import torch
@@ -108,7 +109,8 @@ def test_an_early_token_is_never_returned_to():
 @pytest.mark.parametrize("family", FAMILIES)
 def test_with_no_penalty_it_is_greedy_or_the_beam_search_of_transformers(family):
     model, requests = tiny_model(family), mixed_requests()[:2]
-    greedy = generate(model, Regular(), requests, 6)
+    # A search has no odds of yes.
+    greedy = [replace(each, yes_log_odds=None) for each in generate(model, Regular(), requests, 6)]
     assert generate(model, Opera(beams=1, penalty=0), requests, 6) == greedy
     assert generate(model, Opera(beams=1, penalty=1000), requests, 6) != greedy
 

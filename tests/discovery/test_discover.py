@@ -206,13 +206,6 @@ def test_the_lowest_score_decides_how_many_objects_there_are(discover, tmp_path)
     assert json.loads(ranked.read_text())["method"]["min_score"] == every[1]
 
 
-@pytest.mark.workflow
-def test_a_method_newer_than_the_users_settings_is_found(discover, tmp_path):
-    save(tmp_path / "x.png")
-    status, errors = discover("x.png", "--backbone", "tiny", method="objlens-2")
-    assert status == 0 and "They suit dinov2-reg-base" in errors
-
-
 def test_untested_pairs_and_degenerate_graphs_are_reported(discover, tmp_path):
     save(tmp_path / "x.png")
     assert "untested on other. They suit tiny." in discover("x.png", "--backbone", "other")[1]

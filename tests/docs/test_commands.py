@@ -37,6 +37,7 @@ WHEEL = (
 RUN_BY = {
     "objlens adopt --except objlens.vqa.fit": "store/test_care.py::"
     "test_a_harmful_module_is_excepted",
+    "objlens prune --delete": "store/test_care.py::test_prune_says_the_cost_and_asks_first",
     "pip install dist/objlens-*.whl": WHEEL,
     "PYTHONPATH=src python -m objlens.benchmarks.gpu": "benchmarks/test_gpu.py::"
     "test_it_runs_to_its_end_with_only_four_libraries",

@@ -10,7 +10,7 @@ from objlens.config.scenes import MultiDSprites
 from objlens.engine.artifact import describe, lineage
 from objlens.engine.code import code_hashes, step_module
 from objlens.engine.targets import Plan
-from objlens.tasks.discovery import items as discovery
+from objlens.tasks.discovery import task as discovery
 
 
 @pytest.fixture
@@ -139,7 +139,7 @@ def test_a_constant_of_a_settings_class_counts(monkeypatch):
 
 
 def test_no_two_measurements_of_discovery_have_the_same_labels(toy):
-    found = discovery.measurements(Plan().settings.study("paper"))
+    found = discovery.TASK.measurements(Plan().settings.study("paper"))
     labels = [(str(sorted(each.labels.items())), each.scores.step) for each in found]
     assert len(set(labels)) == len(labels)
 

@@ -128,7 +128,7 @@ def chair(
 
     \b
     Example:
-      objlens score chair --captions captions.jsonl --objects instances_val2014.json
+      objlens score chair --captions captions.jsonl --objects coco/annotations
     """
     from objlens.datasets.hallucination.chair import annotation_files, read_synonyms, read_truth
     from objlens.datasets.hallucination.outputs import read_captions
