@@ -145,7 +145,12 @@ class Run:
             time.sleep(0.3)
 
     def finish(self, fails=False):
-        self.until(lambda: self.process.poll() is not None)
+        def ended():
+            # nsenter stops itself when it sees that its child has stopped, however late that is.
+            self.process.send_signal(signal.SIGCONT)
+            return self.process.poll() is not None
+
+        self.until(ended)
         assert bool(self.process.returncode) == fails, self.output
         return self.output
 

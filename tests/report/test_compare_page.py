@@ -72,7 +72,7 @@ def test_it_hands_out_the_very_files_that_lie_beside_it(study, page):
 
 def test_the_scorecard_has_the_departures_of_its_scores_in_every_form(study, page):
     forms = [study.read(f"results/compare/scorecard.{form}") for form in ("tex", "md", "json")]
-    for text in (*forms, page.locator("#item-compare-scorecard .departures").text_content()):
+    for text in (*forms, page.locator("#item-scorecard .departures").text_content()):
         assert "For the VQA head, the number of training steps is 4, not 600,000" in text
         assert "For the probes, the number of training steps is" in text
         assert PAPERS["vqa"].title in text

@@ -87,7 +87,7 @@ def test_bars_stand_at_their_models_means_with_intervals(draw):
     first, axes, _ = plot.figure.axes
     names = [label.get_text() for label in first.get_yticklabels()]
     bars = {names[round(bar.get_center()[1])]: bar for bar in axes.patches}
-    assert names == [*MODELS, "majority"] and set(names) - set(bars) == {"MONet"}
+    assert names == [*MODELS, "majority", "question-only"] and set(names) - set(bars) == {"MONet"}
     assert axes.get_title() == "clevrtex" and "not run" in texts(axes)
     (ends,) = (x for x, y in (each.get_data() for each in axes.lines) if y[0] == 12)
     assert [bars["STEVE"].get_width(), *ends] == wanted
