@@ -132,7 +132,7 @@ def test_a_models_code_counts_for_that_model_alone():
         ("cnn", {"CNN", "MultiCNN"}),
         ("ldm", {"kl", "vq"}),
     ):
-        users = [each for each in found if f"objlens.representations.{module}" in each.code]
+        users = [each for each in found if f"objlens.upstream.{module}" in each.code]
         assert {each.name.split("-")[1] for each in users} == names
 
 

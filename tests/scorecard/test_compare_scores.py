@@ -39,6 +39,8 @@ def colours():
     return torch.nn.AvgPool2d(4)
 
 class Mirrored(torch.nn.AvgPool2d):
+    check_layout = False  # or its map would be turned back
+
     def forward(self, pixels):
         return super().forward(pixels).flip(2, 3)
 
@@ -254,7 +256,7 @@ def test_a_single_file_of_features():
     with h5py.File("mine.h5", "w") as file:  # a map on which the red square stands out
         file["names"] = names = photographs(3)
         pixels = np.array([Image.open(name) for name in names])
-        file["tokens"] = pixels[:, 2::4, 2::4, :1].repeat(2, axis=-1) // 128
+        file["tokens"] = pixels[:, 2::4, 2::4, :1].repeat(2, axis=-1) // 128 - 0.5
     assert "mine.h5:\nCorLoc" in compare("mine.h5", "--data=coco.json", "--scores=corloc")
     assert published("scorecard.csv")["Value"][0] == 100
 
