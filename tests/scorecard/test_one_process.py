@@ -45,6 +45,7 @@ def started(hold=""):
 
     def run():
         os.setsid()
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         os.environ["HOLD"] = hold
         torch.set_num_threads(1)  # threads do not survive a fork
         app(COMMAND)

@@ -129,7 +129,7 @@ def test_the_page_the_scorecard_and_the_terminal_never_disagree(tmp_path):
         said = top["Remark"].partition(";")[0]
         seen.add(said)
         assert (said == "too close to call") == (top["Lead low"] <= 0 <= top["Lead high"])
-        printed = terminal.scores([verdict] * 12) + "\n" + terminal.notes([verdict])
+        printed = terminal.scores([verdict] * 12)
         assert max(map(len, printed.splitlines())) <= 100
         assert printed.startswith("Score:") and ("*5" in printed or "*4" in printed) == (
             said == "ahead"
@@ -171,6 +171,6 @@ def test_a_paper_prints_no_lead_in_bold_that_is_too_close_to_call(tmp_path):
 def test_generated_scenes_come_last_and_say_how_to_get_photographs():
     a, b = noisy(60, 50)
     drawn = judged({"a": a, "b": b}, data=Data("sprites", "generated scenes", generated=True))
-    assert "--data coco500" in " ".join(terminal.notes([drawn]).split())
+    assert "--data coco500" in " ".join(findings([drawn])[0].cautions)
     real, generated = findings([drawn, judged({"a": a, "b": b})])
     assert (real.cautions, generated.cautions) == ([], [wording.GENERATED])

@@ -154,7 +154,8 @@ def test_a_mask_of_another_size_or_without_objects_is_refused(tmp_path):
     Image.new("L", (8, 8)).save(data / "Annotations/one/2.png")
     with pytest.raises(InputError, match=r"2\.png and .* differ in size"):
         objlens.evaluate("tiles", data)
-    Image.new("L", (128, 120)).save(data / "Annotations/one/0.png")
+    for number in (0, 2):
+        Image.new("L", (128, 120)).save(data / f"Annotations/one/{number}.png")
     with pytest.raises(InputError, match="marks 0 objects"):
         objlens.evaluate("tiles", data)
 
