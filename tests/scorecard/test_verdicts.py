@@ -131,9 +131,7 @@ def test_the_page_the_scorecard_and_the_terminal_never_disagree(tmp_path):
         assert (said == "too close to call") == (top["Lead low"] <= 0 <= top["Lead high"])
         printed = terminal.scores([verdict] * 12)
         assert max(map(len, printed.splitlines())) <= 100
-        assert printed.startswith("Score:") and ("*5" in printed or "*4" in printed) == (
-            said == "ahead"
-        )
+        assert printed.startswith("Score:") and ("*" in printed) == (said == "ahead")
         for text in (findings([verdict])[0].findings[0].sentence, printed.partition("\n\n")[0]):
             assert "".join(said.split()) in "".join(text.split())
             assert ("ahead" in text) == (said == "ahead")

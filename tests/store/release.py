@@ -27,7 +27,7 @@ def results(params):
     return {each.location: each for each in lineage(*targets).values() if each.step not in DRAWN}
 
 
-def upgrade(params):
+def upgrade(params, version):
     """Take the changelog's steps that keep a study's results. Returns those that lose a setting."""
     yaml, shrunk = YAML(), set()
     document = yaml.load(params)
@@ -35,7 +35,7 @@ def upgrade(params):
         for retired in (each for each in RETIRED if each.is_in(study)):
             del study[retired.section][retired.key]
             shrunk.add(name)
-        if "extends" not in study:
+        if version < "0.4" and "extends" not in study:
             study.setdefault("questions", {}).setdefault("balance", "templates")
     yaml.dump(document, params)
     return shrunk

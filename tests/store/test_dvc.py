@@ -47,12 +47,7 @@ def test_results_travel_to_a_clone_and_back_in_time(toy, monkeypatch):
 
     # The first photograph's object is its left half, and the second's lies in its centre.
     jobs = toy.made("dvc", "exp", "run", "--set-param", f"{SHARE}=0.45")
-    assert {job.split("/")[0] for job in jobs} == {
-        "fixed_boxes",
-        "corloc",
-        "measurements",
-        "publish",
-    }
+    assert {job.split("/")[0] for job in jobs} == {"fixed_boxes", "corloc", "publish"}
     changed = json.loads(toy.run("dvc", "params", "diff", "--json"))["params.yaml"]
     assert {key: (each["old"], each["new"]) for key, each in changed.items()} == {
         SHARE: (0.8, 0.45)

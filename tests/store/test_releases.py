@@ -47,8 +47,8 @@ def about(request, tmp_path_factory):
     found["version"] = request.param.name.removesuffix(".tar.xz")
     found["is_latest"] = request.param == RELEASES[-1]
     shutil.copy(folder / "shipped.yaml", folder / "unedited.yaml")
-    release.upgrade(folder / "shipped.yaml")
-    found["shrunk"] = release.upgrade(folder / "params.yaml")
+    release.upgrade(folder / "shipped.yaml", found["version"])
+    found["shrunk"] = release.upgrade(folder / "params.yaml", found["version"])
     (folder / "shipped.json").write_text(json.dumps(ship.present_hashes()))
     with chdir(folder), pytest.MonkeyPatch.context() as patch:
         patch.setattr(versions, "SHIPPED", folder / "shipped.json")
@@ -115,8 +115,11 @@ def test_the_releases_own_studies_plan_the_same_results(about):
         planned[each] for each in new if not {x.location for x in planned[each].inputs} & new
     ]
     rows = {f"{job.step}/{job.name.partition('-')[2]}" for job in changed}
-    tokencut = {"boxes/dinov2-base-tokencut", "boxes/dino-small-tokencut"}
-    assert rows == (tokencut if about["version"] == "0.1.0" else set())
+    since = {
+        "0.2.0": {"boxes/dinov2-base-tokencut", "boxes/dino-small-tokencut"},
+        "0.4.0": {"features/resnet50", "paper_counts/"},
+    }
+    assert rows == set().union(*(since[each] for each in since if each > about["version"]))
 
 
 @pytest.mark.workflow
@@ -144,7 +147,7 @@ def test_stored_binding_and_masks_are_kept_and_the_old_corloc_is_not(about, monk
         old, new = ({s.name: s.value for s in read_scores(at)} for at in (kept["masks"], out))
         same = [name for name in old if "corloc" not in name]
         assert [new[name] for name in same] == pytest.approx([old[n] for n in same], rel=0.001)
-    assert len(jobs) == (4 if about["version"] == "0.3.0" else 0)
+    assert len(jobs) == (4 if about["version"] in ("0.2.0", "0.3.0") else 0)
 
 
 @pytest.mark.workflow

@@ -13,6 +13,7 @@ from store.study import BOXES, NUMBERS, TABLE
 
 from objlens.config.errors import InputError
 from objlens.engine.targets import Plan
+from objlens.engine.versions import DRAWN
 
 pytestmark = pytest.mark.workflow
 
@@ -113,7 +114,8 @@ def test_remaking_a_deleted_input_retrains_nothing_that_exists(toy):
     jobs = Counter([*["features/sprites-tiny"] * 2, *trained("A", "B", seed=1), *VQA])
     assert toy.made(*DRY) == jobs
     plan = Plan()
-    listed = Counter(f"{each.step}/{each.name}" for each in plan.to_make(plan.settings.targets))
+    left = (each for each in plan.to_make(plan.settings.targets) if each.step not in DRAWN)
+    listed = Counter(f"{each.step}/{each.name}" for each in left)
     assert listed == {job: count for job, count in jobs.items() if "publish" not in job}
 
 

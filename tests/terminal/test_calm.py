@@ -41,8 +41,8 @@ def test_a_run_prints_a_few_short_lines_and_ends_with_the_reports_path(study):
 
 @pytest.mark.workflow
 def test_a_jobs_warning_is_passed_on_and_its_error_comes_last(study):
-    warn = "    print('objlens: warning: odd scenes.')\n    stored = SceneSet(images)\n"
-    study.edit("tasks/vqa/steps/questions.py", "    stored = SceneSet(images)\n", warn)
+    warn = "    print('objlens: warning: odd scenes.')\n    stored, clevr = "
+    study.edit("tasks/vqa/steps/questions.py", "    stored, clevr = ", warn)
     fail = "    raise InputError('No luck. Try again.')\n    asked = Q"
     study.edit("tasks/vqa/steps/majority.py", "    asked = Q", fail)
     study.edit("tasks/vqa/steps/majority.py", "", "from objlens.config.errors import InputError\n")

@@ -91,11 +91,11 @@ def test_a_killed_run_resumes_to_the_same_weights_and_curve(tmp_path, monkeypatc
     calls = []
 
     class Killed(Examples):
-        def batch(self, rows, *options):
+        def batch(self, rows, **options):
             calls.append(rows)
             if len(calls) == 29:
                 raise KeyboardInterrupt
-            return super().batch(rows, *options)
+            return super().batch(rows, **options)
 
     with pytest.raises(KeyboardInterrupt):
         trained(examples(tmp_path, Killed), tmp_path / "run.pt", depth=2)

@@ -60,7 +60,7 @@ class SlotAttention(nn.Module):
             weights = attention + EPSILON
             updates = self.value(weights / weights.sum(dim=-1, keepdim=True) @ inputs)
             # Autocast would run the GRU in half precision, even on float32 inputs.
-            with torch.autocast(slots.device.type, enabled=False):
+            with torch.autocast("cpu" if slots.is_meta else slots.device.type, enabled=False):
                 flat = updates.flatten(0, 1).float(), slots.flatten(0, 1).float()
                 slots = self.gru(*flat).view_as(slots)
             if iteration < self.mlp_iterations:
