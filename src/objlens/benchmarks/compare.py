@@ -31,7 +31,11 @@ def fetch(folder: Path, files: list[Path], *sources: str) -> None:
 def cases(
     folder: Path, labels: Path, files: list[Path], most: int | None = None
 ) -> list[dict[str, Any]]:
-    first = processes.objlens(folder, *COMMAND, labels)
+    first, done = processes.python(folder, *processes.OBJLENS, *COMMAND, labels)
+    if f" {len(files):,} photographs" not in done.stdout:
+        raise RuntimeError(
+            f"Some images were left out, so the times would not compare.\n{done.stderr}"
+        )
     bare: Seconds = processes.bare(folder, "passes", files, "224", DINOV2, RESNET, most=most)
     script = "import atexit, sys; atexit.register(lambda: print('torch' in sys.modules)); "
     repeat, done = processes.python(folder, "-c", script + processes.OBJLENS[1], *COMMAND, labels)

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageChops
 
 from objlens.benchmarks.features import write_jpegs
 from objlens.config.errors import InputError
@@ -20,7 +20,7 @@ def outlined(folder: Path, count: int, data: Path | None = None) -> tuple[Path, 
 
     Args:
         data: Such a file, which is taken whole; or a folder of JPEGs, which get ellipses for
-            objects, and are repeated if they are too few. By default, JPEGs are generated.
+            objects, and are shifted to make more if need be. By default, JPEGs are generated.
     """
     if data and data.is_file():
         settings = OwnBoxes(path=str(data := data.absolute()))
@@ -36,9 +36,14 @@ def outlined(folder: Path, count: int, data: Path | None = None) -> tuple[Path, 
     circle = np.stack([np.cos(turn), np.sin(turn)], axis=1)
     files, images, annotations = [folder / f"photo{n}.jpg" for n in range(count)], [], []
     for number, file in enumerate(files):
-        file.symlink_to(sources[number % len(sources)])
-        with Image.open(file) as image:
+        times, place = divmod(number, len(sources))
+        with Image.open(sources[place]) as image:
             width, height = size = image.size
+            if times:  # a plain copy would be left out of the scores
+                shift = (random.uniform(0.1, 0.9, 2) * size).astype(int).tolist()
+                ImageChops.offset(image, *shift).save(file, quality=90)
+            else:
+                file.symlink_to(sources[place])
         images.append({"id": number, "file_name": file.name, "width": width, "height": height})
         for kind in random.integers(CLASSES, size=OBJECTS).tolist():
             outline = size * (
