@@ -66,7 +66,7 @@ NOT_RUN = {
     "sudo .venv/bin/pytest tests/cluster": "`make test` includes it.",
     "sudo apt-get update": "`.ci/run` does, before the tests.",
     "sudo tests/cluster/install-slurm": "`.ci/run` does, before the tests.",
-    "make demo": "It takes five minutes. Its targets are planned here.",
+    "make demo": "It takes minutes. Its targets are planned here.",
     "objlens benchmark discovery": "It takes minutes, and its result is a timing.",
     "objlens benchmark questions --json": "The same.",
     "objlens benchmark compare --data val/instances.json": "The same.",

@@ -71,14 +71,15 @@ class CocoMasks:
             if runs is None:
                 unknown |= _decoded(_box_runs(item, size))
                 continue
-            inside = _decoded(runs)
+            box = _window(runs)  # most objects cover a small part of the image
+            inside = _decoded(runs, box)
             if item.crowd:
-                crowds |= inside
+                crowds[box] |= inside
                 if protocol == "dinosaur":
                     continue
-            overlap |= inside & (objects > 0)
-            objects[inside] = label
-            np.maximum(classes, self._classes[item.kind or ""], out=classes, where=inside)
+            overlap[box] |= inside & (objects[box] > 0)
+            np.copyto(objects[box], label, where=inside)
+            np.maximum(classes[box], self._classes[item.kind or ""], out=classes[box], where=inside)
         unknown &= objects == 0
         objects[overlap | unknown] = IGNORED
         classes[overlap | unknown if protocol == "spot" else unknown] = IGNORED
@@ -135,11 +136,18 @@ class CocoMasks:
             ) from None
 
 
-def _decoded(runs: Runs) -> NDArray[np.bool_]:
+def _window(runs: Runs) -> tuple[slice, slice]:
+    from pycocotools import mask
+
+    left, top, width, height = map(int, mask.toBbox(runs))
+    return np.s_[top : top + height, left : left + width]
+
+
+def _decoded(runs: Runs, window: tuple[slice, slice] = np.s_[:, :]) -> NDArray[np.bool_]:
     from pycocotools import mask
 
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        return np.ascontiguousarray(mask.decode(runs), bool)
+        return np.ascontiguousarray(mask.decode(runs)[window], bool)
 
 
 def _encoded(pixels: NDArray[np.bool_]) -> Runs:

@@ -92,6 +92,8 @@ def without_void(labels: Labels, top: int = VOID) -> tuple[Labels, NDArray[np.bo
 
 def numbered(labels: NDArray[np.integer], source: object) -> Labels:
     """The same segments with labels from 0 and no gaps, in their order."""
+    if labels.size and labels.min() >= 0 and labels.max() < MAX_LABELS:  # no need to sort them
+        return (np.cumsum(np.bincount(labels.ravel()) > 0, dtype=np.int32) - 1).take(labels)
     values, places = np.unique(labels, return_inverse=True)
     if len(values) > MAX_LABELS:
         raise InputError(
