@@ -64,6 +64,7 @@ def test_it_hands_out_the_very_files_that_lie_beside_it(study, page):
     links = page.locator(".files a").all()
     assert len(links) > 16 and "too large" not in page.locator("main").inner_text()
     for link in links:
+        page.wait_for_timeout(150)  # Chromium drops downloads past ten a second
         with page.expect_download() as started:
             link.click()
         file = (study.path / PAGE).with_name(started.value.suggested_filename)
