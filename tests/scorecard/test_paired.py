@@ -53,7 +53,11 @@ def test_a_tally_of_classes_is_their_mean_iou_pooled_over_images():
     assert tally.value == pytest.approx(100 * expected)
 
 
-def test_stored_intervals_are_those_of_the_first_release_but_for_the_draws():
+def test_stored_intervals_are_those_of_the_first_release_on_as_many_draws(monkeypatch):
+    monkeypatch.setattr("objlens.metrics.intervals.RESAMPLES", 2000)
+    right = np.random.default_rng(1).random(131) > 0.5
+    accuracy = accuracy_interval(right, np.arange(131) // 3)
+    monkeypatch.setattr("objlens.metrics.intervals.RESAMPLES", 10_000)
     values = np.random.default_rng(1).random(131)
     counts = np.column_stack([values > 0.5, np.ones(131)])
     [share] = with_intervals(
@@ -62,8 +66,8 @@ def test_stored_intervals_are_those_of_the_first_release_but_for_the_draws():
     found = [
         *bootstrap_interval(values),
         *bootstrap_interval(100.0 * (values > 0.6)),
-        *accuracy_interval(values > 0.5, np.arange(131) // 3),
+        *accuracy,
         *(share.low, share.high),
     ]
     released = [0.45413, 0.54936, 32.06107, 48.85496, 41.22137, 58.46947, 41.22137, 58.01527]
-    assert found == pytest.approx(released, rel=0.005)
+    assert found == pytest.approx(released, abs=1e-5)

@@ -18,6 +18,6 @@ def test_voc_gives_a_corloc_table_and_vqa_v2_gives_table13(tmp_path, real_data):
     corloc = pd.read_csv(tmp_path / "results/quick/object_dino/corloc.csv").set_index("method")
     assert corloc.loc["whole-image", ["images", "corloc"]].tolist() == [365, 27.9]  # 102 of them
     table = pd.read_csv(tmp_path / "results/quick/table13.csv")
-    assert table.columns[:4].tolist() == ["Model", "Overall", "Number", "Yes/No"]
+    assert table.columns.tolist() == ["Model", "Overall", "Number", "Yes/No", "Still at baseline"]
     assert table["Model"].tolist() == ["DINOv2"]
     assert "(14 on vqa_v2)" in study.read("results/quick/table13.md")

@@ -112,8 +112,8 @@ def explain(found: Card, version: str, cuda: str | None, said: str) -> str:
             for name in ("torch", "torchvision")
         )
         return (
-            f"{start}: {cause}. Install the build that fits: `pip install {' '.join(wanted)} "
-            f"--index-url https://download.pytorch.org/whl/{tag}`."
+            f"{start}: {cause}. Install the build that fits, {' and '.join(wanted)}, from the "
+            f"index that PyTorch's install page gives for CUDA {fit.cuda}."
         )
     suited = (build.driver for build in BUILDS if not _misfit(build, found._replace(driver=None)))
     if driver := min(suited, default=None):
