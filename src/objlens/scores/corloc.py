@@ -43,14 +43,7 @@ class Scorer(scorer.Scorer):
 
     def add(self, seen: Seen, batch: Batch) -> None:
         """Keeps each image's hit by each of its boxes. An image with no object has no score."""
-        if isinstance(seen, Fixed):
-            boxes = seen.boxes[:, None]
-        elif isinstance(seen, Slots):
-            boxes = slot_box(on_grid(shares(seen.masks), self.setup.settings.grid))[:, None]
-        else:
-            finest = np.clip(np.array(batch.examples[0].pixels.shape[:2]) // FINEST_PATCH, *SIDES)
-            maps = adaptive_avg_pool2d(seen, np.minimum(finest, seen.shape[2:]).tolist())
-            boxes = torch.stack([cut_boxes(each) for each in maps])
+        boxes = candidates(seen, batch, self.setup.settings.grid)
         rows = [
             100.0 * hits(found, [each.boxes] * len(found)) + (0 if len(each.boxes) else np.nan)
             for found, each in zip(boxes.tolist(), batch.examples, strict=True)
@@ -59,10 +52,31 @@ class Scorer(scorer.Scorer):
 
     def tallies(self) -> dict[str, Tally]:
         found = self.setup.shelf("hits")[:]
-        best = [int(np.nansum(found[other::2], axis=0).argmax()) for other in (1, 0)]
+        best = best_cuts(found)
         if found.shape[1] > 1:
             self.remark = "thresholds {:g} and {:g}".format(*(THRESHOLDS[at] for at in best))
         return {"corloc": Tally.of(found[np.arange(len(found)), np.resize(best, len(found))])}
+
+
+def candidates(seen: Seen, batch: Batch, grid: int) -> Tensor:
+    """(batch, boxes, 4): one for each of `THRESHOLDS`, or the only one that masks give."""
+    if isinstance(seen, Fixed):
+        return seen.boxes[:, None]
+    if isinstance(seen, Slots):
+        return slot_box(on_grid(shares(seen.masks), grid))[:, None]
+    finest = np.clip(np.array(batch.examples[0].pixels.shape[:2]) // FINEST_PATCH, *SIDES)
+    maps = adaptive_avg_pool2d(seen, np.minimum(finest, seen.shape[2:]).tolist())
+    return torch.stack([cut_boxes(each) for each in maps])
+
+
+def best_cuts(found: np.ndarray) -> list[int]:
+    """From (images, boxes) hits: the box that is scored in the even rows, and in the odd ones."""
+    return [int(np.nansum(found[other::2], axis=0).argmax()) for other in (1, 0)]
+
+
+def cuts_of(remark: str) -> list[int]:
+    """`best_cuts` again, from the remark that is stored with a score."""
+    return [THRESHOLDS.index(float(word)) for word in remark.split()[1::2]] or [0, 0]
 
 
 def whole(data: Annotated, name: str, model: Model, settings: Quick) -> Example:

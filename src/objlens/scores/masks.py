@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from objlens.backbones.maps import Slots
-from objlens.config.scores import METRICS
+from objlens.config.scores import METRICS, Quick
+from objlens.datasets.masks.annotated import Annotated
 from objlens.datasets.masks.truth import MASK_SIZE
 from objlens.discovery.clusters import Factored, lloyd, starting_points
 from objlens.metrics.paired import Tally
@@ -48,17 +49,19 @@ class Scorer(scorer.Scorer):
         self.setup.shelf("segments").add(coarse.astype(np.uint8))
 
     def _labels(self, given: Tensor, seen: Seen) -> Labels:
-        setup, grid = self.setup, self.setup.settings.grid
-        if isinstance(seen, Fixed | Slots):
-            soft = shares(given)
-        else:
-            count = setup.settings.segments or setup.data.segments
-            soft = clusters(directions(no_finer(given, grid), grid), count)
-        return segments(soft, (MASK_SIZE, MASK_SIZE)), segments(soft, (grid, grid))
+        setup = self.setup
+        return labelled(given, isinstance(seen, Fixed | Slots), setup.settings, setup.data)
 
     def tallies(self) -> dict[str, Tally]:
         columns = self.setup.shelf("values")[:].T
         return dict(zip(METRICS["masks"], map(Tally.of, columns), strict=True))
+
+
+def labelled(given: Tensor, are_masks: bool, settings: Quick, data: Annotated) -> Labels:
+    """The segments that are scored, of a map of tokens or of a model's own masks."""
+    grid, count = settings.grid, settings.segments or data.segments
+    soft = shares(given) if are_masks else clusters(directions(no_finer(given, grid), grid), count)
+    return segments(soft, (MASK_SIZE, MASK_SIZE)), segments(soft, (grid, grid))
 
 
 def clusters(tokens: Tensor, count: int) -> Tensor:

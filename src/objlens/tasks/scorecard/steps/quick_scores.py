@@ -54,13 +54,10 @@ def run(
     stored = already_stored(artifact, wanted) if artifact else {}
     sheet, work = Sheet(), checkpoint.with_suffix(".work")
     if left := tuple(each for each in wanted if each not in stored):
-        if not model:
-            scored = baselines(source, default_device())
-        elif "model" in model:
-            scored = {"": _representation(source.sample(settings.images), images, root, **model)}
+        if model:
+            scored = {"": loaded(source.sample(settings.images), images, root, chosen, **model)}
         else:
-            backbone = _backbone(**model)
-            scored = {"": replace(backbone, stretches=False) if chosen else backbone}
+            scored = baselines(source, default_device())
         shelves = Shelves(work, checkpoint, purpose=" ".join(left))
         precision = precision if model else "float32"
         settings = replace(settings, scores=left)
@@ -100,6 +97,16 @@ def _check(sheet: Sheet, wanted: Sequence[Score], data: str) -> None:
         say(f"objlens: warning: {said}")
 
 
+def loaded(
+    names: list[str], images: Path | None, root: Path | None, chosen: bool = False, **model: Any
+) -> models.Model:
+    """The model that a job's arguments describe. `names` are the images that it will be shown."""
+    if "model" in model:
+        return _representation(names, images, root, **model)
+    backbone = _backbone(**model)
+    return replace(backbone, stretches=False) if chosen else backbone
+
+
 def _backbone(
     backbone: Backbone, size: int, layers: Any = (), random: bool = False
 ) -> models.Model:
@@ -107,11 +114,12 @@ def _backbone(
 
 
 def _representation(
-    names: list[str], images: Path, root: Path | None, model: Model, **weights: Any
+    names: list[str], images: Path | None, root: Path | None, model: Model, **weights: Any
 ) -> models.Model:
     """A model that is no backbone's own tokens: trained here, a file of features, or frozen."""
     device, places = default_device(), {name: place for place, name in enumerate(names)}
     if isinstance(model, Trained):
+        assert images
         rows = {name: row for row, name in enumerate(ImageSet(images, root).names())}
         trained, inputs = open_trained(images, root, model, **weights)
         trained.eval()
