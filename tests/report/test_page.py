@@ -14,7 +14,7 @@ from objlens.report.contest import Subjects
 from objlens.report.forms import write_plot, write_table
 from objlens.report.gallery import Box, Card, Strip, encoded
 from objlens.report.output import Plot, Table
-from objlens.report.page import items
+from objlens.report.page import downloads
 from objlens.report.papers import PAPERS
 from objlens.report.steps import page as step
 from objlens.report.verdicts import write_verdicts
@@ -66,7 +66,7 @@ def file(tmp_path_factory):
         targets=[f"results/s/{name}.csv" for name in drawn],
         drawings=[folder / name for name in drawn],
         parts=[None] * len(drawn),
-        measurements=[],
+        measurements=folder,
         verdicts=folder,
         subjects=Subjects({AWKWARD: "one", LONG: "another"}, {}, {"d": AWKWARD}),
     )
@@ -111,14 +111,14 @@ def test_those_checks_can_fail(page, tmp_path):
 
 def test_on_a_phone_a_score_is_in_view_with_its_names(page):
     page.set_viewport_size({"width": browser.PHONE, "height": 800})
-    row = page.locator("#item-s-wide tbody tr").last
+    row = page.locator("#item-wide tbody tr").last
     assert row.bounding_box()["height"] < 400 and row.inner_text().startswith(LONG)
     label = "cell => getComputedStyle(cell, '::before').content"
     assert "A wide column 23" in row.locator("td").last.evaluate(label)
 
 
 def test_headings_sort_and_show_it(page):
-    table, orders = page.locator("#item-s-wide table").first, []
+    table, orders = page.locator("#item-wide table").first, []
     mark = "button => getComputedStyle(button, '::after').content"
     for column in (1, 1, 0):
         button = table.locator("thead button").nth(column)
@@ -133,7 +133,7 @@ def test_headings_sort_and_show_it(page):
 
 
 def test_a_remark_stands_beside_the_gaps_that_decide_it(page):
-    [table] = page.locator("#item-s-scorecard table").all()
+    [table] = page.locator("#item-scorecard table").all()
     names = table.locator("thead th").all_text_contents()
     assert names[-5:] == ["Value", "Lead", "Baseline", "Margin", "Remark"]
 
@@ -179,15 +179,15 @@ def test_terms_are_explained_once_and_the_paper_is_named(page):
     assert len(terms) == len(set(terms))
     first = page.locator(".finding").first.locator("dt").all_text_contents()
     assert {"95% interval", "Baseline", "Fixed tiles", "The gap"} <= set(first)
-    departures = page.locator("#item-s-wide .departures")
+    departures = page.locator("#item-wide .departures")
     assert "Unlike the VQA paper." in departures.text_content()
     assert departures.locator("a").get_attribute("href") == PAPERS["vqa"].url
 
 
 def test_the_largest_files_are_left_to_their_commands(tmp_path):
     for suffix, share in {".pdf": 0.5, ".csv": 0.6, ".tex": 0.3}.items():
-        (tmp_path / f"item{suffix}").write_bytes(bytes(int(share * items.ROOM)))
-    carried = items.carried_files([tmp_path])
-    assert {file.suffix for file in carried} == {".pdf", ".tex"}
-    left = items.download("results/my study/a.csv", tmp_path, carried)
-    assert (left.address, left.command) == ("", "snakemake 'results/my study/a.csv'")
+        (tmp_path / f"item{suffix}").write_bytes(bytes(int(share * downloads.ROOM)))
+    offer = downloads.Offer("results/my study", [tmp_path])
+    forms = offer.every_form("results/my study/part/a.csv", tmp_path)
+    assert [each.name for each in forms if each.address] == ["part-a.pdf", "part-a.tex"]
+    assert forms[1].command == "snakemake 'results/my study/part/a.csv'"

@@ -16,7 +16,6 @@ from objlens.report.answer import answer
 from objlens.report.contest import Data, Entrant, Measure, Subjects
 from objlens.report.judging import judge
 from objlens.report.page.document import render_page
-from objlens.report.page.items import Download
 
 TITLES = {"binding": "Binding", "mbo_i": "Instance mBO", "miou": "Matched mIoU"}
 TITLES |= {"fg_ari": "Foreground ARI", "corloc": "CorLoc", "accuracy": "VQA, T-2"}
@@ -40,7 +39,7 @@ def judged(gains, names, baseline=0):
 def said(verdicts):
     """What is printed, and the page's text above its first other heading."""
     printed = terminal.answered(answer(verdicts), verdicts)
-    page = render_page("s", Subjects({}, {}, {}), verdicts, [], Download("d.csv", "CSV", "", ""))
+    page = render_page("s", Subjects({}, {}, {}), verdicts, [], {})
     top = page.partition("</h1>")[2].partition('<h2 id="compared">')[0]
     return printed, html.unescape(re.sub("<[^>]+>", " ", top))
 

@@ -94,7 +94,7 @@ class Item:
     """A table or figure, such as `table13` or `object_dino/corloc`, in whichever study has it.
 
     Attributes:
-        kind: `data` is a CSV file alone, which the page does not show.
+        kind: `data` is a CSV file alone. The page offers it to download, if it has a `part`.
         part: Its heading on the page, if not that of all galleries, tables or figures.
         shown: Whether it says anything of a study that the rest of the page does not. If not, the
             page leaves it out, and it is still a target.

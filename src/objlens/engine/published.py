@@ -6,7 +6,6 @@ Each is first drawn into a folder of the store, as `item.SUFFIX`, and then copie
 import re
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 from objlens.config.errors import InputError
 from objlens.config.study import PAPER, Study
@@ -61,13 +60,13 @@ def published(study: Study, name: str) -> Artifact:
     if study.name == PAPER and SUFFIXES[name] == FORMS["data"]:
         _page(study)  # its numbers are held to the protocol, as the tables of them are
     if name == "measurements":
-        return Artifact("measurements", study.name, _measured(study), suffix="")
+        return _measured(study)
     return _drawing(study, name)
 
 
-def _measured(study: Study) -> dict[str, Any]:
+def _measured(study: Study) -> Artifact:
     found = [each for task in tasks() if task.is_in(study) for each in task.measurements(study)]
-    return {"measurements": entries(found)}
+    return Artifact("measurements", study.name, {"measurements": entries(found)}, suffix="")
 
 
 def _hold_to_protocol(study: Study, drawing: Drawing) -> None:
@@ -91,7 +90,7 @@ def _drawing(study: Study, name: str) -> Artifact:
 def _page(study: Study) -> Artifact:
     drawings = {}
     for name, item in ITEMS.items():
-        if item.kind != "data" and item.shown(study):
+        if (item.kind != "data" or item.part) and item.shown(study):
             with suppress(NotInStudyError):
                 drawings[name] = _drawing(study, name)
     arguments = {
@@ -100,6 +99,7 @@ def _page(study: Study) -> Artifact:
         "targets": [f"{folder(study)}/{name}{SUFFIXES[name][0]}" for name in drawings],
         "drawings": [*drawings.values()],
         "parts": [ITEMS[name].part for name in drawings],
+        "measurements": _measured(study),
     }
     more = {key: value for task in tasks() for key, value in task.page(study).items()}
-    return Artifact("page", study.name, arguments | _measured(study) | more, suffix="")
+    return Artifact("page", study.name, arguments | more, suffix="")

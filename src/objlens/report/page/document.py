@@ -1,6 +1,6 @@
 """The page, in the order in which a newcomer reads: what was compared, who won, and the proof."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 
@@ -10,8 +10,9 @@ import objlens
 from objlens.report import wording
 from objlens.report.answer import answer
 from objlens.report.contest import Subjects
+from objlens.report.page.downloads import Download
 from objlens.report.page.findings import findings
-from objlens.report.page.items import FIGURES, PICTURES, TABLES, Download, Item
+from objlens.report.page.items import FIGURES, PICTURES, TABLES, Item
 from objlens.report.page.terms import Terms
 from objlens.report.papers import PAPERS, Paper
 from objlens.report.verdicts import Verdict
@@ -33,9 +34,9 @@ def render_page(
     subjects: Subjects,
     verdicts: Sequence[Verdict],
     items: Sequence[Item],
-    differences: Download,
+    files: Mapping[str, Sequence[Download]],
 ) -> str:
-    """`differences` is the file of all the gaps that the verdicts judge."""
+    """`files` are those that belong to no item, by what they hold."""
     named = (item.part for item in items if item.part not in (TABLES, FIGURES))
     parts: dict[str, list[Item]] = {part: [] for part in (PICTURES, *named, TABLES, FIGURES)}
     for item in items:
@@ -50,7 +51,7 @@ def render_page(
         lead=_lead(subjects),
         answer=answer(verdicts),
         groups=findings(verdicts),
-        downloads={item.title: item.downloads for item in plots} | {"Every gap": [differences]},
+        downloads={item.title: item.downloads for item in plots} | dict(files),
         parts={title: part for title, part in parts.items() if part},
         papers=PAPERS.values(),
         departures=_departures(shown),

@@ -2,39 +2,17 @@
 
 import json
 import re
-import shlex
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from objlens.report.gallery import address, read_gallery
+from objlens.report.page.downloads import Download, Offer
 from objlens.report.page.tables import Block, read_blocks
 from objlens.report.papers import Paper, called
 
 PICTURES, TABLES, FIGURES = "What the models see", "Tables", "Figures"
-# The bytes of files that a page carries, the smallest first. With more it could not be mailed.
-ROOM = 2_500_000
-FORMS = {
-    ".pdf": ("PDF", "application/pdf"),
-    ".csv": ("CSV", "text/csv"),
-    ".tex": ("LaTeX", "application/x-tex"),
-    ".md": ("Markdown", "text/markdown"),
-}
-
-
-@dataclass(frozen=True)
-class Download:
-    """`address` embeds the file that `command` makes. It is empty if the page has no room.
-
-    A comparison's files come with its page, and have no command.
-    """
-
-    name: str
-    form: str
-    address: str
-    command: str
 
 
 @dataclass(frozen=True)
@@ -78,43 +56,25 @@ class Item:
         return [self.title, *titles, *(word for block in self.blocks for word in block.words)]
 
 
-def carried_files(folders: Iterable[Path]) -> set[Path]:
-    """Those of these stored folders' files that the page has room for."""
-    files = (folder / f"item{suffix}" for folder in folders for suffix in FORMS)
-    sizes = sorted((file.stat().st_size, file) for file in files if file.exists())
-    totals = accumulate(size for size, _ in sizes)
-    return {file for (_, file), total in zip(sizes, totals, strict=True) if total <= ROOM}
-
-
-def read_item(target: str, folder: Path, part: str | None, carried: Collection[Path]) -> Item:
+def read_item(target: str, folder: Path, part: str | None, offer: Offer) -> Item:
     """`target`, such as `results/table13.csv`, is published from the stored `folder`."""
     about = json.loads((folder / "item.json").read_bytes())
     papers = [Paper(**each) for each in about["papers"]]
     named = papers[0].named_in if len(papers) == 1 else str
     gallery, blocks = read_gallery(folder), read_blocks(folder)
-    stem = PurePosixPath(target).with_suffix("")
-    forms = (suffix for suffix in FORMS if (folder / f"item{suffix}").exists())
     return Item(
-        id="-".join(["item", *stem.parts[1:]]),
+        id=f"item-{Path(offer.name(target)).stem}",
         part=PICTURES if gallery is not None else part or (TABLES if blocks else FIGURES),
         title=about["title"],
         notes=[*map(named, about["notes"])],
         papers=papers,
         departures=[*map(named, about["departures"])],
         versions={run["versions"]["objlens"] for run in about["runs"].values() if run},
-        downloads=[download(f"{stem}{suffix}", folder, carried) for suffix in forms],
+        downloads=offer.every_form(target, folder),
         blocks=blocks,
         chart=_chart(folder / "item.svg"),
         gallery=gallery,
     )
-
-
-def download(target: str, folder: Path, carried: Collection[Path]) -> Download:
-    path = PurePosixPath(target)
-    file, (form, media) = folder / f"item{path.suffix}", FORMS[path.suffix]
-    content = address(media, file.read_bytes()) if file in carried else ""
-    command = shlex.join(["snakemake", target]) if path.parts[0] == "results" else ""
-    return Download(path.name, form, content, command)
 
 
 def _chart(file: Path) -> Chart | None:

@@ -109,7 +109,8 @@ ITEMS = [
     Item("scorecard_paper", "table", _for_paper, part="Scorecard"),
     Item("scorecard", "table", _scorecard, part="Scorecard"),
     Item("differences", "data", verdicts.differences),
-    Item("per_image", "data", verdicts.per_image),
+    # At the papers' sizes it has millions of rows, which no page could carry.
+    Item("per_image", "data", verdicts.per_image, "Findings", lambda study: study.name != PAPER),
     *(
         Item(name + ending, kind, partial(plan, kind), part=PARTS.get(name))
         for name, plan in DETAILS.items()
