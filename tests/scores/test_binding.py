@@ -109,5 +109,5 @@ def test_counting_pairs_agrees_with_comparing_them_one_by_one():
     ]
     assert np.isnan(expected).tolist() == [[False, False], [False, True], [True, True]]
     images = zip(*map(torch.tensor, (cosines, objects, classes)), strict=True)
-    found = [binding(alike[own > 0], own, kinds).tolist() for alike, own, kinds in images]
+    found = [binding(alike[own > 0], own, kinds)[0].tolist() for alike, own, kinds in images]
     np.testing.assert_allclose(found, expected, rtol=1e-5)

@@ -21,6 +21,7 @@ class Scorecard(Quick):
         image_sizes: Also score each backbone at these sizes.
         checkpoints: For a model named here, a pattern of files, such as `runs/epoch*.pth`. Each
             is also scored, in place of the `source` of the model's backbone.
+        per_object: Take again the scores that an earlier release stored without objects' values.
     """
 
     datasets: tuple[str, ...] = setting(min_length=1)
@@ -31,6 +32,7 @@ class Scorecard(Quick):
     layers: Literal["all"] | tuple[int, ...] = ()
     image_sizes: tuple[int, ...] = ()
     checkpoints: dict[str, str] = field(default_factory=dict)
+    per_object: bool = False
 
     def __post_init__(self) -> None:
         check_lists(self, "datasets", "models", "seeds", "image_sizes")

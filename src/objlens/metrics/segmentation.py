@@ -64,21 +64,34 @@ def mask_scores(
     Args:
         classes: As `truth`, with a label for each class. Without it `mbo_c` is NaN.
     """
+    return mask_means(mask_values(truth, predicted, classes))
+
+
+def mask_means(values: Mapping[str, NDArray[np.float64]]) -> dict[str, float]:
+    return {
+        name: 100 * float(each.mean()) if len(each) else math.nan for name, each in values.items()
+    }
+
+
+def mask_values(
+    truth: Labels, predicted: Labels, classes: Labels | None = None
+) -> dict[str, NDArray[np.float64]]:
+    """What `mask_scores` averages: each object's or class's value, in the order of their labels."""
     from scipy.optimize import linear_sum_assignment
 
     overlaps = _overlaps(truth, predicted)
     ious = _ious(overlaps)[0]
-    scores = dict.fromkeys(MASK_METRICS, math.nan) | {"fg_ari": _adjusted_rand(overlaps[1:])}
-    if not len(ious) and truth.min() < 0:
-        scores["fg_ari"] = math.nan
-    if len(ious):
-        scores["mbo_i"] = ious.max(axis=1).mean()
-        scores["miou"] = ious[linear_sum_assignment(ious, maximize=True)].sum() / len(ious)
+    values = dict.fromkeys(MASK_METRICS, np.empty(0))
+    if len(ious) or truth.min() >= 0:
+        values["fg_ari"] = np.array([_adjusted_rand(overlaps[1:])])
+    values["mbo_i"], values["miou"] = ious.max(axis=1), np.zeros(len(ious))
+    matched = linear_sum_assignment(ious, maximize=True)
+    values["miou"][matched[0]] = ious[matched]
     if classes is not None and classes.max() > MOST_ROWS:
         classes = np.where(classes > 0, np.searchsorted(np.unique(classes), classes) + 1, classes)
-    if classes is not None and len(by_class := _ious(_overlaps(classes, predicted))[0]):
-        scores["mbo_c"] = by_class.max(axis=1).mean()
-    return {name: 100 * float(value) for name, value in scores.items()}
+    if classes is not None:
+        values["mbo_c"] = _ious(_overlaps(classes, predicted))[0].max(axis=1)
+    return values
 
 
 def mean_scores(images: Iterable[Mapping[str, float]]) -> dict[str, float]:

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from torch import Tensor
 
 from objlens.datasets.masks.annotated import Example
 from objlens.datasets.masks.truth import TrueMasks
+from objlens.scores.census import Census, census
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,10 @@ class Batch:
     @property
     def masks(self) -> list[TrueMasks]:
         return [each.masks for each in self.examples if each.masks]
+
+    @cached_property
+    def censuses(self) -> list[Census]:
+        return [*map(census, self.masks)]
 
     def rgb(self, device: torch.device) -> Tensor:
         """(batch, 3, side, side), from 0 to 1."""

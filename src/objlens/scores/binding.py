@@ -9,10 +9,13 @@ image scales or rotates in its own way.
 The score is computed for each image, and then averaged. Crowds, overlaps and unlabelled pixels are
 left out. Because of the means, an image's value depends a little on the other images, and scores
 fall on fewer than `REFERENCE_IMAGES`: DINOv2-S loses about 2 points on sets of 8, and 5 on 4.
+
+An object's value is that of the pairs that lie on it, and its weight in its image is their number.
 """
 
 from functools import cache, cached_property
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -24,6 +27,7 @@ from objlens.scores import scorer
 from objlens.scores.batch import Batch
 from objlens.scores.models import Fixed, Seen
 from objlens.scores.places import directions, no_finer, samples, shares
+from objlens.store.objects import Parts
 
 # The first images give those means. They wait until the means are known, and are then scored too.
 AT_ONCE = 4
@@ -45,6 +49,10 @@ class Scorer(scorer.Scorer):
         classes = torch.full_like(objects, IGNORED)
         if known := [each.classes for each in batch.masks if each.classes is not None]:
             classes = pure(samples(known, vague, grid))
+        if not self.setup.trivial:
+            each_image = enumerate(batch.censuses, len(shelf("values") or shelf("maps")))
+            rows = [Parts(at, 0, 0, *each.objects).rows for at, each in each_image]
+            shelf("census").add(np.vstack(rows))
         if shelf("values"):
             self._score(maps, objects, classes)
             return
@@ -58,6 +66,14 @@ class Scorer(scorer.Scorer):
     def tallies(self) -> dict[str, Tally]:
         columns = self.setup.shelf("values")[:].reshape(-1, 2).T
         return dict(zip(METRICS["binding"], map(Tally.of, columns), strict=True))
+
+    def parts(self, metric: str, tally: Tally) -> Parts:
+        """An object that is too small to hold a pair of places has no row."""
+        image, label, won, pairs = self.setup.shelf("pairs")[:].T
+        every = Parts.of(self.setup.shelf("census")[:])
+        step = every.object.max() + 1
+        at = np.searchsorted(every.image * step + every.object, image * step + label)
+        return Parts.of(every.rows[at])._replace(part=100 * won, whole=pairs)
 
     @property
     def _reference(self) -> int:
@@ -73,20 +89,29 @@ class Scorer(scorer.Scorer):
 
     def _score(self, *parts: Tensor) -> None:
         maps, objects, classes = (each.to(self.setup.device) for each in parts)
-        values = []
+        shelf, values, rows = self.setup.shelf, [], []
         for tokens, *labels in zip(
             self._directions(maps, self._usual[0]), objects, classes, strict=True
         ):
             on = (labels[0] > 0).nonzero()[:, 0]
-            values.append(
-                binding(
-                    _angles(tokens[on], tokens).sub_(self._usual[1].index_select(0, on)), *labels
-                )
-            )
-        self.setup.shelf("values").add(torch.stack(values).cpu().numpy())
+            alike = _angles(tokens[on], tokens).sub_(self._usual[1].index_select(0, on))
+            value, by_place = binding(alike, *labels)
+            if not self.setup.trivial:
+                image = len(shelf("values")) + len(values)
+                rows.append(_by_object(image, labels[0][on].cpu().numpy(), by_place.cpu().numpy()))
+            values.append(value)
+        shelf("values").add(torch.stack(values).cpu().numpy())
+        shelf("pairs").add(np.vstack(rows) if rows else ())
 
     def _directions(self, maps: Tensor, usual: Tensor) -> Tensor:
         return directions(maps, self.setup.settings.grid, usual)
+
+
+def _by_object(image: int, labels: np.ndarray, by_place: np.ndarray) -> np.ndarray:
+    """(objects, 4): the image, an object's label, and its wins and pairs."""
+    won, pairs = (np.bincount(labels, each) for each in by_place)
+    kept = np.flatnonzero(pairs)
+    return np.column_stack([np.full(len(kept), float(image)), kept, won[kept], pairs[kept]])
 
 
 def _angles(some: Tensor, others: Tensor) -> Tensor:
@@ -100,8 +125,10 @@ def pure(points: Tensor) -> Tensor:
     return centre.where((points == centre[..., None]).float().mean(-1) >= PURITY, IGNORED)
 
 
-def binding(alike: Tensor, objects: Tensor, classes: Tensor) -> Tensor:
-    """One image's percentages, `binding` and `binding_in_class`. NaN if no two pairs compare.
+def binding(alike: Tensor, objects: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
+    """One image's percentages, `binding` and `binding_in_class`; and the `_wins` of the first.
+
+    A percentage is NaN if no two pairs compare.
 
     Args:
         alike: (places on objects, places), from -2 to 2.
@@ -115,7 +142,9 @@ def binding(alike: Tensor, objects: Tensor, classes: Tensor) -> Tensor:
     to_peer = leaving & (on & (classes > 0)) & (classes == classes[on, None])
     has_peer = to_peer.view(torch.uint8).amax(1).bool()  # several times as fast as `any`
     in_class = _wins(cells[has_peer], same[has_peer], to_peer[has_peer])
-    return 100 * torch.stack([_wins(cells, same, leaving), in_class]).float()
+    overall = _wins(cells, same, leaving)
+    won, pairs = torch.stack([overall.sum(1), in_class.sum(1)]).T
+    return 100 * (won / pairs).float(), overall
 
 
 @cache
@@ -131,12 +160,18 @@ def _wins(cells: Tensor, within: Tensor, leaving: Tensor) -> Tensor:
     """How often a pair within an object is more alike than a leaving pair at the same offset.
 
     A tie is half a win. A cell is an offset and a level.
+
+    Returns:
+        (2, rows of `cells`): the sum of those shares, and the number of pairs that have one.
     """
     if not len(cells):
-        return torch.tensor(torch.nan, dtype=torch.float64, device=cells.device)
+        return torch.zeros(2, 0, dtype=torch.float64, device=cells.device)
     counts = torch.bincount((cells * leaving).view(-1), minlength=cells.shape[1] * LEVELS)
     counts[0] = 0  # every other pair has landed here, at the offset of a place from itself
     upto, own = counts.view(-1, LEVELS).cumsum(1), cells.masked_select(within)
     rivals = upto[:, -1].index_select(0, own // LEVELS)
     beaten = upto.view(-1).index_select(0, own) - counts.index_select(0, own) / 2
-    return (beaten / rivals.clamp(min=1)).sum(dtype=torch.float64) / rivals.count_nonzero()
+    ends = within.view(torch.uint8).sum(1, dtype=torch.int16).cumsum(0) - 1
+    each_pair = beaten / rivals.clamp(min=1), rivals.sign()
+    sums = torch.stack([each.cumsum(0, dtype=torch.float64)[ends] for each in each_pair])
+    return sums.diff(prepend=sums.new_zeros(2, 1))

@@ -119,7 +119,7 @@ def view(
     data: Annotated, name: str, model: Model, _settings: Quick, turn: int | None = None
 ) -> Example:
     """The whole image squashed to a square or, in a `turn` of the memory, a random part of it."""
-    image, masks, _ = data.read(name, "spot")
+    image, masks, _ = source = data.read(name, "spot")
     assert masks and masks.classes is not None
     box, side = (0, 0, *image.size), model.size
     if turn is not None:
@@ -127,7 +127,7 @@ def view(
     image = image.crop(box).resize((side, side), Image.Resampling.BILINEAR)
     # The reference takes the label at each pixel's corner, not at its centre.
     x, y = (box[at] + np.arange(side) * (box[at + 2] - box[at]) // side for at in (0, 1))
-    return semantic.whole_view(name, image, masks.classes[y][:, x], masks.vague[y][:, x])
+    return semantic.whole_view(name, source, image, masks.classes[y][:, x], masks.vague[y][:, x])
 
 
 def rarest(shares: Tensor, count: int, seed: tuple[int, ...]) -> Tensor:

@@ -109,8 +109,8 @@ class Scorer(semantic.Scorer):
 
 
 def view(data: Annotated, name: str, model: Model, _settings: Quick) -> Example:
-    image, masks, _ = data.read(name, "spot")
+    image, masks, _ = source = data.read(name, "spot")
     assert masks and masks.classes is not None
     size = model.size, model.size
     labels = (resized(each, size) for each in (masks.classes, masks.vague.astype(np.int32)))
-    return semantic.whole_view(name, image.resize(size, Image.Resampling.BICUBIC), *labels)
+    return semantic.whole_view(name, source, image.resize(size, Image.Resampling.BICUBIC), *labels)

@@ -17,12 +17,13 @@ from objlens.datasets.masks.annotated import Annotated
 from objlens.datasets.masks.truth import MASK_SIZE
 from objlens.discovery.clusters import Factored, lloyd, starting_points
 from objlens.metrics.paired import Tally
-from objlens.metrics.segmentation import mask_scores
+from objlens.metrics.segmentation import mask_means, mask_values
 from objlens.representations.segments import segments
 from objlens.scores import scorer
 from objlens.scores.batch import Batch
 from objlens.scores.models import Fixed, Seen
 from objlens.scores.places import directions, no_finer, shares
+from objlens.store.objects import Parts
 
 RESTARTS, ROUNDS = 3, 15
 FAR = -4.0  # below the nearness of any two vectors of at most unit length
@@ -43,10 +44,22 @@ class Scorer(scorer.Scorer):
             if not (self._constant and torch.equal(self._constant[0], given[0])):
                 self._constant = given[0], self._labels(given[:1], seen)
             fine, coarse = (each.repeat(len(given), 0) for each in self._constant[1])
-        found = zip(fine, batch.masks, strict=True)
-        scores = (mask_scores(true.objects, labels, true.classes) for labels, true in found)
-        self.setup.shelf("values").add([[each[m] for m in METRICS["masks"]] for each in scores])
-        self.setup.shelf("segments").add(coarse.astype(np.uint8))
+        shelf, found = self.setup.shelf, zip(fine, batch.masks, strict=True)
+        values = [mask_values(true.objects, labels, true.classes) for labels, true in found]
+        if not self.setup.trivial:
+            self._keep(values, batch)
+        shelf("values").add(
+            [[each[m] for m in METRICS["masks"]] for each in map(mask_means, values)]
+        )
+        shelf("segments").add(coarse.astype(np.uint8))
+
+    def _keep(self, values: list[dict[str, np.ndarray]], batch: Batch) -> None:
+        shelf = self.setup.shelf
+        for metric in ("mbo_i", "miou", "mbo_c"):
+            whose = (e.classes if metric == "mbo_c" else e.objects for e in batch.censuses)
+            images = enumerate(zip(values, whose, strict=True), len(shelf("values")))
+            rows = [Parts(at, 100 * each[metric], 1, *about).rows for at, (each, about) in images]
+            shelf(f"parts.{metric}").add(np.vstack(rows))
 
     def _labels(self, given: Tensor, seen: Seen) -> Labels:
         setup = self.setup

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 
 from objlens.config.scores import Quick
@@ -10,6 +11,7 @@ from objlens.datasets.masks.annotated import Annotated, Example
 from objlens.metrics.paired import Tally
 from objlens.scores.batch import Batch
 from objlens.scores.models import Model, Seen
+from objlens.store.objects import Parts
 from objlens.store.shelves import Shelf
 
 
@@ -41,7 +43,8 @@ class Setup:
         names: The images that are scored, in an order that looks random.
         shelf: Its own shelves, by name.
         save: For a long `tallies` to call whenever its shelves agree with each other.
-        trivial: Whether the model is a baseline, whose map is finer than it needs to be.
+        trivial: Whether the model is a baseline, whose map is finer than it needs to be, and
+            whose objects' values are not kept.
     """
 
     data: Annotated
@@ -79,3 +82,10 @@ class Scorer:
     def tallies(self) -> dict[str, Tally]:
         """By metric, with a row for each image. Empty if the model has no such score."""
         raise NotImplementedError
+
+    def parts(self, metric: str, tally: Tally) -> Parts:
+        """What each object adds to one of `tallies`: as kept on its shelf, or else whole images."""
+        if kept := self.setup.shelf(f"parts.{metric}"):
+            return Parts.of(kept[:])
+        images = np.flatnonzero(tally.whole)
+        return Parts(images, tally.part[images], tally.whole[images])

@@ -22,6 +22,7 @@ from objlens.scores.batch import Batch, batches
 from objlens.scores.models import Model, baseline, checked, whole_patches
 from objlens.scores.scorer import Look, Scorer, Setup
 from objlens.scores.tracking import follow
+from objlens.store.objects import Objects, Parts
 from objlens.store.scores import Taken
 from objlens.store.shelves import Shelf, Shelves
 
@@ -46,6 +47,7 @@ class Scores:
         output: The layer that is the model's own output.
         segments: (images, grid, grid) labels of that layer, if masks were scored.
         taken: How each score was taken of that layer.
+        objects: What each object adds to that layer's scores. A baseline has none.
     """
 
     names: list[str]
@@ -53,6 +55,7 @@ class Scores:
     output: int
     segments: NDArray[np.uint8] | None = None
     taken: dict[str, Taken] = field(default_factory=dict)
+    objects: Objects = field(default_factory=Objects)
 
 
 def score(
@@ -163,7 +166,21 @@ class Scoring:
         keys = sorted(tallies, key=lambda key: (key[1], order.index(key[0])))
         segments = self.shelf("masks", output, "segments")
         ordered = {key: tallies[key] for key in keys}
-        return Scores(self.names, ordered, output, segments[:] if segments else None, taken)
+        parts = {} if self.model.name in BASELINES else self._parts(tallies, output)
+        objects = Objects(self.names, self.data.classes, parts)
+        return Scores(
+            self.names, ordered, output, segments[:] if segments else None, taken, objects
+        )
+
+    def _parts(self, tallies: dict[tuple[str, int], Tally], layer: int) -> dict[str, Parts]:
+        found = {}
+        for done in (each for each in self.passes if not each.look.training):
+            for name, metric in ((each, m) for each in done.scores for m in METRICS[each]):
+                if (metric, layer) in tallies and metric != "binding_in_class":
+                    parts = self.scorer(name, layer).parts(metric, tallies[metric, layer])
+                    crowds = done.crowds[:][parts.image.astype(int)]
+                    found[metric] = Parts.of(parts._replace(crowd=crowds).rows)
+        return found
 
 
 class Pass:
@@ -171,6 +188,7 @@ class Pass:
 
     Attributes:
         layers: For each: its number, whether it gives slots, and its rows and columns.
+        crowds: For each image that has been fed: how many objects it shows.
     """
 
     def __init__(self, scoring: Scoring, number: int, look: Look, scores: list[Score]) -> None:
@@ -178,7 +196,7 @@ class Pass:
         training = scoring.data.training if look.training else None
         self._data = training or scoring.data
         self._names = training.sample(None) if training else scoring.names
-        self._done, self.layers = scoring.shelf(number, "done"), scoring.shelf(number, "layers")
+        self.crowds, self.layers = scoring.shelf(number, "crowds"), scoring.shelf(number, "layers")
 
     @cached_property
     def model(self) -> Model:
@@ -190,7 +208,7 @@ class Pass:
     @property
     def names(self) -> list[str]:
         """Those that are left."""
-        return self._names[len(self._done) :]
+        return self._names[len(self.crowds) :]
 
     @property
     def batch_size(self) -> int:
@@ -208,13 +226,13 @@ class Pass:
         with torch.no_grad(), autocast(model.device, "float32"):
             for layer, given in sorted(seen.items()):
                 each = checked(given, model)
-                if not self._done:
+                if not self.crowds:
                     maps = each if isinstance(each, torch.Tensor) else each.masks
                     self.layers.add([[layer, isinstance(each, Slots), *maps.shape[2:]]])
                 for name in self.scores:
                     scorer = self.scoring.scorer(name, layer)
                     (scorer.learn if self.look.training else scorer.add)(each, batch)
-        self._done.add(np.ones(len(batch.examples), bool))
+        self.crowds.add([each.crowd for each in batch.examples])
 
     @contextmanager
     def _running(self) -> Iterator[None]:
@@ -233,20 +251,26 @@ class _Videos(Pass):
 
     def add(self, batch: Batch) -> None:
         assert self._data.video
+        video = self._data.video(batch.examples[0].name)
         with self._running():
-            found = follow(self.model, self._data.video(batch.examples[0].name))
-        for layer, (sums, grid) in sorted(found.items()):
-            if not self._done:
+            found = follow(self.model, video)
+        sizes = [np.mean(video.first == label) for label in video.objects]
+        for layer, (values, grid) in sorted(found.items()):
+            if not self.crowds:
                 self.layers.add([[layer, False, *grid]])
-            row = [sums[metric] for metric in METRICS["tracking"]]
-            self.scoring.shelf("tracking", layer, "sums").add(np.array([row], float))
-        self._done.add([True])
+            for metric, each in values.items():
+                parts = Parts(len(self.crowds), each, size=sizes, object=video.objects)
+                self.scoring.shelf("tracking", layer, f"parts.{metric}").add(parts.rows)
+        self.crowds.add([len(video.objects)])
 
 
 class _Followed(Scorer):
     def tallies(self) -> dict[str, Tally]:
-        sums = self.setup.shelf("sums")[:].transpose(1, 2, 0)
-        return {m: Tally(*each) for m, each in zip(METRICS["tracking"], sums, strict=True)}
+        kept = {m: Parts.of(self.setup.shelf(f"parts.{m}")[:]) for m in METRICS["tracking"]}
+        return {
+            metric: Tally.by_image(each.part, 1, each.image.astype(int), len(self.setup.names))
+            for metric, each in kept.items()
+        }
 
 
 def feed(passes: Sequence[Pass], batch_size: int | None, shelves: Shelves) -> None:

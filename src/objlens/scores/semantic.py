@@ -11,12 +11,13 @@ from torch import Tensor
 
 from objlens.backbones.maps import Slots
 from objlens.config.errors import InputError
-from objlens.datasets.masks.annotated import Example
+from objlens.datasets.masks.annotated import Example, Photograph
 from objlens.datasets.masks.truth import IGNORED, Labels, TrueMasks
 from objlens.metrics.paired import Overlaps, Tally
 from objlens.scores import scorer
 from objlens.scores.batch import Batch
 from objlens.scores.places import token_map
+from objlens.store.objects import Parts
 
 FOLDS, MOST_CLASSES = 5, 4096
 # A finer map is averaged down. The first is DINO's at patches of 8, and the second a baseline's.
@@ -73,6 +74,19 @@ class Scorer(scorer.Scorer):
     def tally(self) -> Tally:
         return mean_iou(self.setup.shelf("overlaps")[:])
 
+    def parts(self, metric: str, tally: Tally) -> Parts:
+        """A row for each class that an image shows, or that was wrongly predicted in it."""
+        shelf, rows = self.setup.shelf, []
+        labels, pixels = shelf("classes")[:], np.prod(shelf("truth").shape)
+        for block in shelf("overlaps").blocks():
+            right, true, found = shelf("overlaps")[block].transpose(1, 0, 2)
+            image, column = at = np.nonzero(union := true + found - right)
+            about = labels[column], true[at] / pixels
+            rows.append(Parts(block.start + image, 100 * right[at], union[at], *about).rows)
+        every = np.vstack(rows)
+        label, size = Parts.of(every).label, Parts.of(every).size
+        return Parts.of(every[np.isin(label, label[size > 0])])
+
 
 def overlaps(true: NDArray[np.int16], found: NDArray[np.integer], classes: int) -> np.ndarray:
     """(3, classes): the pixels of one image that are right, true and predicted, of those known."""
@@ -104,6 +118,9 @@ def tokens_of_pixels(shape: tuple[int, ...], grid: tuple[int, ...]) -> list[np.n
     return [(2 * np.arange(n) + 1) * m // (2 * n) for n, m in zip(shape, grid, strict=True)]
 
 
-def whole_view(name: str, image: Image.Image, classes: Labels, vague: np.ndarray) -> Example:
+def whole_view(
+    name: str, source: Photograph, image: Image.Image, classes: Labels, vague: np.ndarray
+) -> Example:
     masks = TrueMasks(classes, classes, vague > 0)
-    return Example(name, np.array(image), masks, np.empty((0, 4)), np.array([0.0, 0, 1, 1]))
+    boxes = np.reshape(source.boxes, (-1, 4)) / np.array(source.image.size * 2)
+    return Example(name, np.array(image), masks, boxes, np.array([0.0, 0, 1, 1]))

@@ -18,6 +18,7 @@ from objlens.datasets.masks.annotated import Example
 from objlens.datasets.masks.truth import Labels, resized
 from objlens.datasets.masks.video import Video
 from objlens.discovery.method import full_precision
+from objlens.metrics.intervals import Array
 from objlens.metrics.tracking import contour_accuracy, region_similarity
 from objlens.scores.batch import batches
 from objlens.scores.models import Fixed, Model, Seen, checked
@@ -28,11 +29,9 @@ MOST_ASPECT = 4
 FINEST_PATCH = 8  # the smallest of published results. A finer map is averaged down to it
 GPU_BATCH = 8
 
-Sums = dict[str, tuple[float, int]]
 
-
-def follow(model: Model, video: Video) -> dict[int, tuple[Sums, tuple[int, ...]]]:
-    """By layer: each metric's sum over the objects, with their number; and the grid of tokens."""
+def follow(model: Model, video: Video) -> dict[int, tuple[dict[str, Array], tuple[int, ...]]]:
+    """By layer: each metric's value for each object; and the grid of tokens."""
     scored: dict[int, list[list[tuple[float, float]]]] = defaultdict(list)
     followed: dict[int, Propagation] = {}
     for number, layers in _labels(model, video, followed):
@@ -42,10 +41,9 @@ def follow(model: Model, video: Video) -> dict[int, tuple[Sums, tuple[int, ...]]
             scored[layer].append([(region_similarity(*p), contour_accuracy(*p)) for p in pairs])
     result = {}
     for layer, frames in scored.items():
-        j, f = (100 * np.mean(frames, axis=0).sum(axis=0)).tolist()
-        sums = {"j_and_f": (j + f) / 2, "j": j, "f": f}
+        j, f = 100 * np.mean(frames, axis=0).T
         grid = tuple(followed[layer].masks.shape[:2]) if followed else (0, 0)
-        result[layer] = {metric: (part, len(video.objects)) for metric, part in sums.items()}, grid
+        result[layer] = {"j_and_f": (j + f) / 2, "j": j, "f": f}, grid
     return result
 
 

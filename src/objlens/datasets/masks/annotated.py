@@ -4,9 +4,9 @@ import hashlib
 import pickle
 import threading
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,6 +51,11 @@ class Example:
     boxes: NDArray[np.float64]
     frame: NDArray[np.float64]
 
+    @property
+    def crowd(self) -> int:
+        """How many boxes reach into the view."""
+        return int(((self.boxes[:, :2] < 1) & (self.boxes[:, 2:] > 0)).all(1).sum())
+
 
 @dataclass(frozen=True)
 class Annotated:
@@ -66,6 +71,7 @@ class Annotated:
             "voc07" or "davis".
         video: Takes the place of `read` if the names are those of videos.
         source: Its labels, as they are checked against the photographs.
+        classes: The name of each label of a class, if the data gives one.
     """
 
     names: Sequence[str]
@@ -78,6 +84,7 @@ class Annotated:
     published: str | None = None
     video: Callable[[str], Video] | None = None
     source: Source | None = None
+    classes: Mapping[int, str] = field(default_factory=dict)
 
     def sample(self, count: int | None) -> list[str]:
         return sample(self.names, count)

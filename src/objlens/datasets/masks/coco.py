@@ -35,6 +35,7 @@ class CocoMasks:
 
     Attributes:
         names: The images' file names, in the file's order.
+        class_names: By label. A class that has no name goes by its id.
     """
 
     def __init__(self, source: Path | Instances) -> None:
@@ -42,6 +43,8 @@ class CocoMasks:
         self.path, self.names = self.instances.path, list(self.instances.images)
         kinds = sorted({kind or "" for kind in self.instances.kinds}, key=lambda k: (len(k), k))
         self._classes = {kind: label for label, kind in enumerate(kinds, 1)}
+        named = self.instances.categories
+        self.class_names = {at: named.get(kind) or kind for kind, at in self._classes.items()}
 
     def size(self, name: str) -> Size:
         """The width and height that the file states."""

@@ -35,7 +35,8 @@ class Outlined:
 
     def annotated(self) -> Annotated:
         scores = EVERY_SCORE if self.file.instances.has_masks else BOXES_ALONE
-        return Annotated(list(self.names), self.read, scores, self.files(), source=self)
+        names, classes = list(self.names), self.file.class_names
+        return Annotated(names, self.read, scores, self.files(), source=self, classes=classes)
 
     def read(self, name: str, protocol: MaskProtocol = "spot") -> Photograph:
         image = read_image(self.root / name, upright=self.upright is not False)

@@ -10,12 +10,16 @@ from objlens.datasets.layout import find_below, require_files
 from objlens.datasets.masks.annotated import Annotated
 from objlens.datasets.masks.labelled import Labelled
 from objlens.datasets.masks.pictures import VOID
-from objlens.datasets.masks.semantic import Semantic, find_list, listed
+from objlens.datasets.masks.semantic import OFFICIAL_TESTS, Semantic, find_list, listed
 
 LISTS = "ImageSets/Segmentation"
 LAYOUT = f"It holds {LISTS}/, JPEGImages/, SegmentationObject/ and SegmentationClass/."
 SBD = "Unpack SBD's benchmark.tgz beside VOCdevkit, or add SegmentationClassAug/."
 SEGMENTS = 6  # as DINOSAUR and SPOT have slots
+CLASSES = (
+    "background aeroplane bicycle bird boat bottle bus car cat chair cow diningtable dog horse "
+    "motorbike person pottedplant sheep sofa train tvmonitor"
+)
 
 
 def find(root: Path) -> Path | None:
@@ -59,6 +63,8 @@ def annotated(settings: VocSegmentation, root: Path) -> Annotated:
     folder = locate(settings, root)
     test = _labelled(settings, folder).annotated(SEGMENTS)
     test = replace(test, files=[*test.files, *(folder / LISTS).iterdir()], published="voc")
+    if len(test.names) == OFFICIAL_TESTS["voc"]:  # users keep their own classes in this layout too
+        test = replace(test, classes=dict(enumerate(CLASSES.split())))
     return _training(settings, folder).training(test, "voc") if settings.train else test
 
 

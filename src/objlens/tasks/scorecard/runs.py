@@ -50,7 +50,7 @@ class Runs:
         entry = representations.settings(self.study, self.dataset, model)
         labels = representations.labels(self.study, model)
         if isinstance(entry, BackboneModel):
-            return [self._run(model, labels, self._backbone(model) | self._layers())]
+            return [self._run(model, labels, self._backbone(model) | self._own_run())]
         if isinstance(self.data["data"], Davis):
             raise InputError(f"scorecard.models: tracking needs a backbone. Remove {model}.")
         if not (has_masks(entry) or isinstance(entry, Features)):
@@ -64,11 +64,11 @@ class Runs:
         modules = (representations.module(entry),)
         if not isinstance(entry, Trained):
             loaded = {"model": entry, **representations.loaded(self.study, model, entry)}
-            return [self._run(model, labels, loaded, modules)]
+            return [self._run(model, labels, loaded | self._objects(), modules)]
         found = []
         for seed in self.section.seeds:
             run = representations.training(self.study, self.dataset, model, seed)
-            arguments = {**run.arguments, "weights": run}
+            arguments = {**run.arguments, "weights": run, **self._objects()}
             found.append(self._run(model, {**labels, "seed": seed}, arguments, modules))
         return found
 
@@ -90,7 +90,7 @@ class Runs:
         def at(size: int, model: str) -> Measurement:
             arguments = self._backbone(model)
             chosen = arguments | self._size(size)
-            arguments = chosen | self._layers() if chosen == arguments else chosen
+            arguments = chosen | self._own_run() if chosen == arguments else chosen
             labels = {**representations.labels(self.study, model), "method": f"{size} pixels"}
             return self._run(model, labels, arguments)
 
@@ -114,7 +114,7 @@ class Runs:
             own = self.study.backbones[name]
             for file, step in checkpoint_files(pattern).items():
                 if file == own.source:
-                    changed = self._layers()
+                    changed = self._own_run()
                 else:
                     entry = replace(own, source=file, architecture=_architecture(own))
                     study = replace(self.study, backbones={name: entry})
@@ -159,8 +159,12 @@ class Runs:
         sized = SIZED.get(data["data"].kind, set()) & {*data["settings"].scores}
         return {"size": size, **({"chosen": True} if sized else {})}
 
-    def _layers(self) -> dict[str, Any]:
-        return {"layers": self.section.layers} if self.section.layers else {}
+    def _own_run(self) -> dict[str, Any]:
+        """What a backbone's own run has, and its other sizes and checkpoints have not."""
+        return ({"layers": self.section.layers} if self.section.layers else {}) | self._objects()
+
+    def _objects(self) -> dict[str, Any]:
+        return {"per_object": True} if self.section.per_object else {}
 
     def _run(
         self,

@@ -4,11 +4,12 @@
 |---|---|
 | `scores.json` | The scores, with each image's. A layer or a baseline is a score's `method` |
 | `segments.h5` | `segments`, (images, grid, grid): a model's label for each place, with `masks` |
+| `objects.h5` | What each object adds to a model's scores: see `store/objects.py` |
 """
 
 import shutil
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -19,6 +20,7 @@ from objlens.engine.versions import VERSION
 from objlens.metrics.paired import PerImage, Tally
 from objlens.store import hdf5, integrity
 from objlens.store import scores as files
+from objlens.store.objects import Objects, read_objects, write_objects
 from objlens.store.scores import SCORES, Score, Taken, Variant
 
 if TYPE_CHECKING:
@@ -39,6 +41,7 @@ class Sheet:
     tallies: dict[str, Tally] = field(default_factory=dict)
     taken: dict[str, Taken] = field(default_factory=dict)
     segments: Any = None
+    objects: Objects = field(default_factory=Objects)
 
     @classmethod
     def of_model(cls, scores: "Scores", layers: bool = False) -> Self:
@@ -46,7 +49,7 @@ class Sheet:
         rows = [_row(metric, tally) for metric, tally in own.items()]
         if layers:
             rows += [_row(metric, t, f"layer {at}") for (metric, at), t in scores.tallies.items()]
-        return cls(scores.names, rows, own, dict(scores.taken), scores.segments)
+        return cls(scores.names, rows, own, dict(scores.taken), scores.segments, scores.objects)
 
     @classmethod
     def of_baselines(cls, each: Mapping[str, "Scores"]) -> Self:
@@ -69,6 +72,11 @@ class Sheet:
             self.taken[score] = taken
         if score == "masks" and (folder / SEGMENTS).exists():
             self.segments = folder / SEGMENTS
+        objects = read_objects(folder)
+        if parts := {
+            row.name: objects.parts[row.name] for row in rows if row.name in objects.parts
+        }:
+            self.objects = replace(objects, parts=self.objects.parts | parts)
 
     def write(self, out: Path) -> None:
         out.mkdir()
@@ -76,6 +84,8 @@ class Sheet:
         tallies = {row.name: self.tallies[row.name] for row in rows if row.name in self.tallies}
         per_image = PerImage(self.images, tallies).as_json()
         files.write_scores(out / SCORES, rows, per_image, dict(sorted(self.taken.items())))
+        if self.objects.parts:
+            write_objects(out, self.objects)
         if isinstance(self.segments, Path):
             shutil.copyfile(self.segments, out / SEGMENTS)
         elif self.segments is not None:
@@ -83,24 +93,38 @@ class Sheet:
                 file.create_dataset("segments", data=self.segments, compression="gzip")
 
 
-def already_stored(artifact: Artifact, scores: Iterable[str]) -> dict[str, Path]:
-    """For each score that has one: a folder in which a job took it in the same way, by any name."""
+def already_stored(
+    artifact: Artifact, scores: Iterable[str], per_object: bool = False
+) -> dict[str, Path]:
+    """For each score that has one: a folder in which a job took it in the same way, by any name.
+
+    One that has the objects' values is preferred, and with `per_object` no other will do.
+    """
     wanted = {score: _recipe(artifact.settings, artifact.code, score) for score in scores}
-    found: dict[str, Path] = {}
+    found: dict[str, list[Path]] = {}
     for record in filter(None, map(read_record, sorted(artifact.path.parent.glob("*.run.json")))):
         settings, code = record.content["settings"], record.content["code"]
         folder, has = record.output(artifact), settings["settings"]["scores"]
-        for score in wanted.keys() - found.keys():
+        for score in wanted:
             if score in has and _recipe(settings, code, score) == wanted[score] and folder.exists():
-                integrity.verify(folder)
-                found[score] = folder
-    return found
+                found.setdefault(score, []).append(folder)
+    chosen = {}
+    for score, folders in found.items():
+        whole = next((each for each in folders if _has_objects(each, score)), None)
+        if whole or not per_object:
+            chosen[score] = whole or folders[0]
+            integrity.verify(chosen[score])
+    return chosen
+
+
+def _has_objects(folder: Path, score: str) -> bool:
+    return METRICS[score][0] in read_objects(folder).parts  # type: ignore[index]
 
 
 def _recipe(arguments: Mapping[str, Any], code: Mapping[str, str], score: str) -> list[Any]:
     """All that can change one of a job's scores."""
     settings = {k: v for k, v in arguments["settings"].items() if score in READERS.get(k, [score])}
-    unread = ["settings", "chosen"] if score in ("binding", "masks") else ["settings"]
+    unread = ["settings", "per_object", *["chosen"] * (score in ("binding", "masks"))]
     others = {f"{VERSION}scores.{each}" for each in METRICS if each != score}
     return [
         settings,

@@ -41,6 +41,7 @@ def run(
     checkpoint: Path,
     artifact: Artifact | None = None,
     chosen: bool = False,
+    per_object: bool = False,
     **model: Any,
 ) -> None:
     """`model` is what `_backbone` or `_representation` takes. Without it: the baselines.
@@ -48,10 +49,11 @@ def run(
     Args:
         artifact: The job itself. Given it, a score that is already stored is not taken again.
         chosen: Whether the user chose the size of images, so that no published protocol may.
+        per_object: Whether a stored score that lacks its objects' values is taken again.
     """
     source, name = annotated(data, root, images), getattr(data, "path", None) or data.kind
     wanted = _wanted(settings, source, name, model.get("model"))
-    stored = already_stored(artifact, wanted) if artifact else {}
+    stored = already_stored(artifact, wanted, per_object) if artifact else {}
     sheet, work = Sheet(), checkpoint.with_suffix(".work")
     if left := tuple(each for each in wanted if each not in stored):
         if model:
