@@ -34,17 +34,20 @@ class _Opened:
         self.settings, self.given = settings, given
         self._open()
 
+    def whole(self) -> Annotated:
+        if _stamps(self._annotated.files) != self._stamps:
+            self._open()
+        return self._annotated
+
     def current(self, count: int | None, training: bool) -> Annotated:
         """With its first `count` usable images, whose labels are checked once.
 
         Args:
             training: Whether its training split will be read, and so is checked too.
         """
-        if _stamps(self._annotated.files) != self._stamps:
-            self._open()
-        skip = getattr(self.settings, "skip_unreadable", False)
+        whole, skip = self.whole(), getattr(self.settings, "skip_unreadable", False)
         if count not in self._checked:
-            self._checked[count] = checked(self._annotated, count, skip)
+            self._checked[count] = checked(whole, count, skip)
         found = self._checked[count]
         if training and found.training:
             self._training = self._training or checked(found.training, None, skip)
@@ -75,6 +78,12 @@ def opened(
     """It is read again once one of its files changes."""
     entry: Any = located(data, images, upright, skip_unreadable)
     return _open(entry, Path(entry.path)).current(count, training)
+
+
+@remedies.as_arguments()
+def unchecked(entry: Any) -> Annotated:
+    """All the images of what `located` gave, of which the caller checks those that it uses."""
+    return _open(entry, Path(entry.path)).whole()
 
 
 @remedies.as_arguments()

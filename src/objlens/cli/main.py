@@ -14,6 +14,7 @@ from objlens.cli import (
     discover,
     doctor,
     init,
+    look,
     manual,
     partial,
     plan,
@@ -37,6 +38,7 @@ app = typer.Typer(
 app.command()(init.init)
 app.command()(manual.docs)
 app.command(short_help="Say where your model is ahead of others, and behind.")(compare.compare)
+app.command(short_help="Show what each model sees in some images.")(look.look)
 app.command()(discover.discover)
 app.command(short_help="Cut each image into segments, without training.")(segment.segment)
 app.command()(describe.describe)

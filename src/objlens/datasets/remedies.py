@@ -36,7 +36,8 @@ def _reworded(column: int) -> Iterator[None]:
     except InputError as error:
         text = str(error)
         for remedy, wordings in _REWORDED.items():
-            text = text.replace(remedy, wordings[column])
+            for said in (remedy, wordings[1]):  # a command may call a function
+                text = text.replace(said, wordings[column])
         error.args = (text,)
         raise
 

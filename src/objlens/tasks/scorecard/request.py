@@ -96,11 +96,10 @@ class Request:
                 "Layers, sizes and checkpoints are scored without training. Add one of "
                 f"{', '.join(METRICS)} to --scores."
             )
-        every = _words(layers or "") == ["all"]
         return cls(
             scores=chosen,
             is_default=scores is None,
-            layers="all" if every else _numbers("--layers", layers, "all, or 3,7,11"),
+            layers=layer_numbers(layers),
             sizes=tuple(_numbers("--sizes", sizes, "224,448")),
             **rest,
         )
@@ -118,6 +117,11 @@ class Request:
     def is_quick(self) -> bool:
         """Whether nothing is trained."""
         return self.scores == self.quick
+
+
+def layer_numbers(text: str | None) -> Literal["all"] | list[int]:
+    every = _words(text or "") == ["all"]
+    return "all" if every else _numbers("--layers", text, "all, or 3,7,11")
 
 
 def usual_scores(data: Collection[Any]) -> list[str]:
