@@ -20,3 +20,25 @@ rule take_quick_scores:
         **resources_of("quick_scores"),
     shell:
         RUN
+
+
+rule take_views:
+    input:
+        inputs_of(
+            "views",
+            scores="quick_scores",
+            images="images",
+            photographs="download",
+            model=MODEL,
+            trained="upstream",
+            trained_on=["features", "pixels"],
+        ),
+    output:
+        stored("views"),
+    log:
+        log_of("views"),
+    threads: threads_of("views")
+    resources:
+        **resources_of("views"),
+    shell:
+        RUN

@@ -135,8 +135,8 @@ class Evaluation:
         self.entry = located(data, image_folder, upright, skip_unreadable)
         learns = not {"knn", "linear"}.isdisjoint(self.settings.scores or ["knn"])
         count = self.settings.images
-        self._annotated = opened(data, image_folder, count, upright, skip_unreadable, learns)
-        allowed = self._annotated.scores
+        self.annotated = opened(data, image_folder, count, upright, skip_unreadable, learns)
+        allowed = self.annotated.scores
         if lacking := [each for each in self.settings.scores or () if each not in allowed]:
             raise InputError(
                 f"The score {lacking[0]} needs {NEEDS[lacking[0]]}, which {data} lacks. "
@@ -144,11 +144,17 @@ class Evaluation:
             )
 
     def model(
-        self, module: nn.Module | str, mean: Any, std: Any, name: str = "The module"
+        self,
+        module: nn.Module | str,
+        mean: Any,
+        std: Any,
+        name: str = "The module",
+        layers: Any = None,
     ) -> models.Model:
         size, stated = self.image_size, normalisation(mean, std)
+        layers = self.layers if layers is None else layers
         if isinstance(module, nn.Module):
-            model = models.from_module(module, size, self.layers, stated, name)
+            model = models.from_module(module, size, layers, stated, name)
         elif not isinstance(module, str):
             raise InputError(
                 f"A {type(module).__name__} cannot be scored. Give a torch.nn.Module, or a name."
@@ -157,11 +163,11 @@ class Evaluation:
             model = models.baseline(module, default_device())
         else:
             backbone, side = named(module, mean, std), size or models.USUAL_SIZE
-            model = models.from_backbone(backbone, side, default_device(), self.layers)
+            model = models.from_backbone(backbone, side, default_device(), layers)
         return replace(model, stretches=False) if size else model
 
     def scores(self, model: models.Model) -> Scores:
-        found = score(model, self._annotated, self.settings, batch_size=self._batch_size)
+        found = score(model, self.annotated, self.settings, batch_size=self._batch_size)
         if not found.tallies:
             raise InputError(
                 f"The {len(found.names)} images of {self._data} give no value for these scores. "
@@ -170,8 +176,8 @@ class Evaluation:
         return found
 
     def baselines(self) -> dict[str, Scores]:
-        trivial = baselines(self._annotated, default_device())
-        return score_together(trivial, self._annotated, self.settings, batch_size=self._batch_size)
+        trivial = baselines(self.annotated, default_device())
+        return score_together(trivial, self.annotated, self.settings, batch_size=self._batch_size)
 
 
 def named(name: str, mean: Any, std: Any) -> Backbone:

@@ -16,6 +16,7 @@ from objlens.decoding.request import CAPTION
 
 # The bare script's time for more images than this is scaled from so many.
 IMAGES, SAMPLE, CAPTIONS, TOKENS = 10, 50, 2, "32"
+LOOKED_AT = 50  # at most
 REGISTERS = "hf:facebook/dinov2-with-registers-small@0d9846e56b43a21fa46d7f3f5070f0506a5795a9"
 SMOLVLM = "hf:HuggingFaceTB/SmolVLM-256M-Instruct@d039ab0d4b9311b617e8ffec1d06c8464364aeb3"
 
@@ -45,6 +46,16 @@ def _evaluate(folder: Path, labels: Path, files: list[Path]) -> Cases:
     script = "import sys, objlens; objlens.evaluate('dinov2-small', sys.argv[1])"
     baseline = bare(folder, "passes", files, "224", compare.DINOV2, most=SAMPLE)
     yield case(_named("evaluate", files), python(folder, "-c", script, labels)[0], baseline)
+
+
+def _look(folder: Path, labels: Path, files: list[Path]) -> Cases:
+    """With four layers of each model, and then with the last alone."""
+    shown, models = files[:LOOKED_AT], (compare.DINOV2, compare.RESNET)
+    compare.fetch(folder, shown, *models)
+    baseline = bare(folder, "passes", shown, "224", *models)
+    command = ("look", *shown, "--data", labels, "--models", f"dinov2-small,{compare.RESNET}")
+    for name, more in (("look", ()), ("look --layers -1", ("--layers", "-1"))):
+        yield case(_named(name, shown), objlens(folder, *command, *more), baseline)
 
 
 def _discover(folder: Path, labels: Path, files: list[Path]) -> Cases:
@@ -87,6 +98,7 @@ def _named(command: str, files: list[Path]) -> str:
 COMMANDS: dict[str, Callable[[Path, Path, list[Path]], Cases]] = {
     "compare": _compare,
     "evaluate": _evaluate,
+    "look": _look,
     "discover": _discover,
     "segment": _segment,
     "score": _score,

@@ -221,7 +221,7 @@ class Pass:
     def add(self, batch: Batch) -> None:
         """Call it inside the model's `session`."""
         model = self.model
-        with self._running():
+        with running(model, self.scoring.precision):
             seen = model.see(batch)
         with torch.no_grad(), autocast(model.device, "float32"):
             for layer, given in sorted(seen.items()):
@@ -234,13 +234,13 @@ class Pass:
                     (scorer.learn if self.look.training else scorer.add)(each, batch)
         self.crowds.add([each.crowd for each in batch.examples])
 
-    @contextmanager
-    def _running(self) -> Iterator[None]:
-        """At float32 the caller's own autocast, if any, stays in force for the model."""
-        precision = self.scoring.precision
-        mixed = nullcontext() if precision == "float32" else autocast(self.model.device, precision)
-        with torch.no_grad(), mixed:
-            yield
+
+@contextmanager
+def running(model: Model, precision: str) -> Iterator[None]:
+    """At float32 the caller's own autocast, if any, stays in force for the model."""
+    mixed = nullcontext() if precision == "float32" else autocast(model.device, precision)
+    with torch.no_grad(), mixed:
+        yield
 
 
 class _Videos(Pass):
@@ -252,7 +252,7 @@ class _Videos(Pass):
     def add(self, batch: Batch) -> None:
         assert self._data.video
         video = self._data.video(batch.examples[0].name)
-        with self._running():
+        with running(self.model, self.scoring.precision):
             found = follow(self.model, video)
         sizes = [np.mean(video.first == label) for label in video.objects]
         for layer, (values, grid) in sorted(found.items()):

@@ -21,7 +21,7 @@ from objlens.scores import corloc, masks
 from objlens.scores.batch import Batch, batches
 from objlens.scores.models import USUAL_SIZE, Fixed, Model, Seen, checked
 from objlens.scores.places import token_map
-from objlens.scores.scoring import CPU_BATCH
+from objlens.scores.scoring import CPU_BATCH, running
 from objlens.store.views import USUAL_LAYERS, Sight, View
 
 # Tokens a side. A finer map is averaged over blocks. The early layers of a CNN would fill most of
@@ -63,7 +63,7 @@ def views(
     )
     with model.session(), closing(every):
         for batch in every:
-            with torch.no_grad(), autocast(model.device, precision):
+            with running(model, precision):
                 seen = model.see(batch)
             truths += [each.boxes for each in batch.examples]
             layers, finest = sorted(seen), FINEST

@@ -1,0 +1,37 @@
+"""Plan the report's panels: for each data set, one job that runs a few models on a few images."""
+
+from typing import Any
+
+from objlens.config.study import Study
+from objlens.engine.artifact import Artifact
+from objlens.tasks.scorecard.runs import Runs, every
+from objlens.tasks.shared import datasets
+
+STEP = "views"
+
+
+def scores(runs: Runs) -> dict[str, Artifact]:
+    """Each model's, of its first seed. The one that the study answers for comes first."""
+    models = sorted(runs.section.models, key=lambda model: model != runs.study.answer_for)
+    return {model: runs.scores(model)[0].scores for model in models}
+
+
+def pictured(study: Study) -> list[dict[str, Any]]:
+    """What `panels.of_report` takes, for each data set."""
+    found = []
+    for runs in every(study) if study.scorecard else ():
+        jobs, shared = scores(runs), {**runs.data, "precision": study.precision}
+        models = [
+            {
+                key: value
+                for key, value in job.arguments.items()
+                if key not in (*shared, "per_object")
+            }
+            for job in jobs.values()
+        ]
+        arguments = {**shared, "scores": [*jobs.values()], "models": models}
+        kinds = dict.fromkeys(module for job in jobs.values() for module in job.modules)
+        views = Artifact(STEP, runs.dataset, arguments, modules=(*kinds,))
+        dataset = datasets.shown(study, runs.dataset)
+        found.append({"dataset": dataset, "models": [*jobs], "views": views})
+    return found
