@@ -1,6 +1,5 @@
 """Each image's score for the first model and its best rival, and where the two differ most."""
 
-import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from objlens.report.fonts import fit_fonts
+from objlens.report.fonts import fit_fonts, wrapped
 from objlens.report.output import Plot, Table
 from objlens.report.style import SERIES
 from objlens.report.verdicts import read_verdicts
@@ -69,11 +68,6 @@ def _scatter(axes: Axes, values: pd.DataFrame, shown: Sequence[int]) -> None:
         )
     wins = f"is higher on {(values['Difference'] > 0).sum()} of {len(values)}."
     title = f"{about['Score']} on {about['Data']}. {about['Model']} {wins}"
-    title, xlabel, ylabel = map(_wrapped, (title, about["Other"], about["Model"]))
+    title, xlabel, ylabel = (wrapped(e, 44, 4) for e in (title, about["Other"], about["Model"]))
     axes.set_title(title, size=9)
     axes.set(xlabel=xlabel, ylabel=ylabel, xlim=(low, high), ylim=(low, high), aspect="equal")
-
-
-def _wrapped(text: str) -> str:
-    """Only a word that is longer than a line is broken."""
-    return textwrap.fill(text, 44, break_on_hyphens=False)
