@@ -1,6 +1,7 @@
 """A page of awkward names and wide tables, in a real browser."""
 
 import json
+import random
 from dataclasses import asdict
 
 import numpy as np
@@ -186,7 +187,8 @@ def test_terms_are_explained_once_and_the_paper_is_named(page):
 
 def test_the_largest_files_are_left_to_their_commands(tmp_path):
     for suffix, share in {".pdf": 0.5, ".csv": 0.6, ".tex": 0.3}.items():
-        (tmp_path / f"item{suffix}").write_bytes(bytes(int(share * downloads.ROOM)))
+        noise = random.Random(0).randbytes(int(share * downloads.ROOM))  # which no packing shrinks
+        (tmp_path / f"item{suffix}").write_bytes(noise)
     offer = downloads.Offer("results/my study", [tmp_path])
     forms = offer.every_form("results/my study/part/a.csv", tmp_path)
     assert [each.name for each in forms if each.address] == ["part-a.pdf", "part-a.tex"]

@@ -12,9 +12,9 @@ def rectangle(x, y, width, height):
     return [[x, y, x + width, y, x + width, y + height, x, y + height]]
 
 
-def coco_file(path, images):
+def coco_file(path, images, categories=()):
     """`images` gives each name its size and its annotations."""
-    content = {"images": [], "annotations": [], "categories": []}
+    content = {"images": [], "annotations": [], "categories": [*categories]}
     for number, (name, ((width, height), items)) in enumerate(images.items(), 1):
         content["images"] += [{"id": number, "file_name": name, "width": width, "height": height}]
         for item in items:

@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -25,7 +26,7 @@ from objlens.config.study import Study
 from objlens.report import terminal
 from objlens.report.answer import answer
 from objlens.store.atomic import atomic
-from objlens.tasks.scorecard import judge
+from objlens.tasks.scorecard import judge, objects, splits
 from objlens.tasks.scorecard.saved import USUAL_NAME
 from objlens.tasks.scorecard.stored import Sheet
 from objlens.tasks.scorecard.unstored import Unstored
@@ -40,6 +41,8 @@ class Comparison:
         scores: `model`, `metric`, `value`, and the 95% interval from `low` to `high`. Baselines
             follow the models.
         differences: Each model less each `other` model and baseline, with a `verdict`.
+        splits: The first model less each other model, by objects' size, class and crowding.
+        weakness: The sentence that says where it loses most. Empty if it has no rival.
     """
 
     def __init__(self, results: Unstored) -> None:
@@ -52,6 +55,14 @@ class Comparison:
         self.scores = pd.DataFrame(rows, columns=["model", "metric", "value", "low", "high"])
         self.scores = self.scores.astype({"low": float, "high": float})
         self.differences = judge.gaps(self._verdicts)
+        [models] = (stored := results.stored()).values()
+        self.splits, sentence = splits.analysed(next(iter(models)), self._verdicts, stored)
+        self.weakness = sentence if len(models) > 1 else ""
+
+    @cached_property
+    def per_object(self) -> pd.DataFrame:
+        """Each object's `value`, and its `weight` in the score."""
+        return objects.per_object(self._results.stored()).data
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the report, tables and figures there, and return the report's path."""
@@ -63,7 +74,8 @@ class Comparison:
     def __repr__(self) -> str:
         found = answer(self._verdicts)
         assert found
-        return terminal.answered(found, self._verdicts)
+        said = terminal.answered(found, self._verdicts), terminal.wrapped(self.weakness)
+        return "\n\n".join(filter(None, said))
 
     def _repr_html_(self) -> str:
         opening, _, rest = map(html.escape, repr(self).partition("\n\n"))

@@ -25,8 +25,8 @@ IMAGE, KIND, FLAGS, START, LENGTH, PART, BOX, COLUMNS = 0, 1, 2, 3, 4, 5, slice(
 CROWD, POLYGON, RUNS, HOLLOW, BRUSHED, COCOS_OWN = (2**bit for bit in range(6))
 # COCO numbers its crowds from here, and draws one only after ten or more objects of that class.
 FIRST_CROWD_ID, COMPANIONS = 900_000_000_000, 5
-# A file this large takes a second or more, so it is read once in a process.
-LARGE_BYTES = 2 * 10**7
+# A command asks for its labels many times, so a file this large is read once in a process.
+LARGE_BYTES = 4 * 10**5
 
 
 class ImageIds:

@@ -11,6 +11,7 @@ from objlens.report import wording
 from objlens.report.answer import answer
 from objlens.report.terminal import answered, scores, wrapped
 from objlens.report.verdicts import read_verdicts
+from objlens.report.weakness import SPLITS, read_weakness
 
 # A longer scorecard is left to the report, and so are the findings beyond these.
 MOST_LINES, MOST_FINDINGS, MOST_FILES = 22, 4, 5
@@ -64,4 +65,7 @@ def findings(page: Artifact) -> Iterator[str]:
         yield from (wrapped(wording.sentence(each)) for each in shown)
         if more := len(verdicts) - len(shown):
             yield textwrap.fill(f"The report has {more} more finding{'s' * (more > 1)}.")
+    splits = (each.path for each in page.arguments["drawings"] if each.name == SPLITS)
+    if weakness := read_weakness(splits):
+        yield from ("", wrapped(weakness))
     yield ""

@@ -16,6 +16,7 @@ from objlens.report.page.items import FIGURES, PICTURES, TABLES, Item
 from objlens.report.page.terms import Terms
 from objlens.report.papers import PAPERS, Paper
 from objlens.report.verdicts import Verdict
+from objlens.report.weakness import PART
 
 FINDINGS = "Findings"  # the page draws these plots itself, so their items are only downloads
 SCORECARD = "Scorecard"
@@ -35,10 +36,11 @@ def render_page(
     verdicts: Sequence[Verdict],
     items: Sequence[Item],
     files: Mapping[str, Sequence[Download]],
+    weakness: str = "",
 ) -> str:
     """`files` are those that belong to no item, by what they hold."""
     named = (item.part for item in items if item.part not in (TABLES, FIGURES))
-    parts: dict[str, list[Item]] = {part: [] for part in (PICTURES, *named, TABLES, FIGURES)}
+    parts: dict[str, list[Item]] = {part: [] for part in (PART, PICTURES, *named, TABLES, FIGURES)}
     for item in items:
         parts[item.part].append(item)
     drawn = {f" on {each.data.name}:" for each in verdicts if each.data.generated}
@@ -51,6 +53,7 @@ def render_page(
         lead=_lead(subjects),
         answer=answer(verdicts),
         groups=findings(verdicts),
+        weakness={"sentence": weakness, "part": PART},
         downloads={item.title: item.downloads for item in plots} | dict(files),
         parts={title: part for title, part in parts.items() if part},
         papers=PAPERS.values(),
@@ -59,7 +62,7 @@ def render_page(
         terms=Terms(subjects.methods),
         aside=Terms({}),
         said={verdict.meaning for verdict in verdicts}
-        | {wording.RULE, wording.GENERATED, wording.PHOTOGRAPHS},
+        | {wording.RULE, wording.GENERATED, wording.PHOTOGRAPHS, weakness},
         rule=wording.RULE,
         today=f"{date.today().day} {date.today():%B %Y}",
         version=objlens.__version__,

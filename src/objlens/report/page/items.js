@@ -14,6 +14,6 @@ enlarged.addEventListener("click", event => {
 // Where a note names a file that the page carries, the name downloads it.
 const carried = [...document.querySelectorAll(".files a")];
 for (const name of document.querySelectorAll("a.named")) {
-  const file = carried.find(each => each.download === name.textContent);
+  const file = carried.find(each => each.download.replace(/\.gz$/, "") === name.textContent);
   if (file) Object.assign(name, {href: file.href, download: file.download});
 }

@@ -9,6 +9,7 @@ from objlens.report.page.document import render_page
 from objlens.report.page.downloads import Offer
 from objlens.report.page.items import read_item
 from objlens.report.verdicts import read_verdicts
+from objlens.report.weakness import read_weakness
 
 
 def run(
@@ -31,6 +32,6 @@ def run(
         "Every gap": [offer.download(f"{folder}/differences.csv", verdicts)],
         "Every number": [offer.download(f"{folder}/measurements.csv", measurements)],
     }
-    page = render_page(study, subjects, judged, items, files)
+    page = render_page(study, subjects, judged, items, files, read_weakness(drawings))
     out.mkdir()
     (out / "item.html").write_text(page, encoding="utf-8")

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from objlens.config.study import PAPER, Study
 from objlens.engine.artifact import Artifact
 from objlens.engine.item import Drawing, Item, Measurement, NotInStudyError
+from objlens.report.weakness import PART, SPLITS
 from objlens.tasks.scorecard import runs, verdicts
 from objlens.tasks.scorecard.departures import quick_method, with_departures
 from objlens.tasks.shared import datasets
@@ -96,6 +97,38 @@ def _by_image(form: str, study: Study) -> Drawing:
     return Drawing(f"scorecard.disagreements.{form}", title, arguments)
 
 
+def _stored(study: Study) -> dict[str, dict[str, list[Artifact]]]:
+    return {
+        datasets.shown(study, each.dataset): {
+            model: [run.scores for run in each.scores(model)] for model in each.section.models
+        }
+        for each in runs.every(study)
+    }
+
+
+def per_object(study: Study) -> Drawing:
+    arguments = {"stored": _stored(study)}
+    return Drawing("scorecard.objects.per_object", "Scores of each object", arguments)
+
+
+def splits(study: Study) -> Drawing:
+    models = runs.section(study).models
+    if len(models) < 2 or (first := study.answer_for or models[0]) not in models:
+        raise NotInStudyError(
+            f"it needs the first model and a rival under studies.{study.name}.scorecard.models."
+        )
+    arguments = {"model": first, "verdicts": verdicts.judged(study, ("scorecard",))}
+    title = "Gaps by size, class and crowding"
+    return Drawing("scorecard.splits.splits", title, arguments | {"stored": _stored(study)})
+
+
+def _by_group(study: Study) -> Drawing:
+    model = (every := splits(study)).arguments["model"]
+    title = f"{model} less its rivals, by objects' size, crowding and class"
+    arguments = {"model": model, "splits": every.artifact(SPLITS)}
+    return Drawing("scorecard.weakness.table", title, arguments)
+
+
 DETAILS = {
     "by_image": _by_image,
     "by_layer": _by_layer,
@@ -106,11 +139,14 @@ PARTS = {"by_layer": "By layer", "by_checkpoint": "By checkpoint", "by_size": "B
 ENDINGS: dict[Literal["figure", "table"], str] = {"figure": "_plot", "table": ""}
 ITEMS = [
     Item("findings", "figure", _findings, part="Findings"),
+    Item("by_group", "table", _by_group, part=PART),
     Item("scorecard_paper", "table", _for_paper, part="Scorecard"),
     Item("scorecard", "table", _scorecard, part="Scorecard"),
     Item("differences", "data", verdicts.differences),
     # At the papers' sizes it has millions of rows, which no page could carry.
     Item("per_image", "data", verdicts.per_image, "Findings", lambda study: study.name != PAPER),
+    Item("per_object", "data", per_object, "Findings"),
+    Item(SPLITS, "data", splits, "Findings"),
     *(
         Item(name + ending, kind, partial(plan, kind), part=PARTS.get(name))
         for name, plan in DETAILS.items()

@@ -11,6 +11,7 @@ from objlens.engine.job.publish import draw, publish
 from objlens.engine.targets import Plan
 from objlens.engine.terminal.summary import findings, report_lines
 from objlens.report.terminal import wrapped
+from objlens.report.weakness import SPLITS
 from objlens.store import locks
 from objlens.tasks.scorecard import saved
 from objlens.tasks.shared.weights import assumptions
@@ -38,7 +39,8 @@ def begin(name: str, content: bytes) -> Plan:
 def run(plan: Plan, name: str, content: bytes) -> None:
     """Print the answer as soon as it is known, and then where its files are."""
     here.measure(plan, target := page(name))
-    draw([plan.target(target).arguments["verdicts"]])
+    shown = plan.target(target).arguments
+    draw([shown["verdicts"], *(each for each in shown["drawings"] if each.name == SPLITS)])
     print(*findings(plan.target(target)), sep="\n", flush=True)
     study = plan.settings.study(name)
     for sentence in assumptions(study, study.scorecard.models if study.scorecard else ()):

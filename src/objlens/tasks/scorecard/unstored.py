@@ -15,8 +15,10 @@ from objlens.engine.versions import DRAWN
 from objlens.report.verdicts import Verdict
 from objlens.store.atomic import atomic
 from objlens.tasks.scorecard import judge, verdicts
+from objlens.tasks.scorecard.objects import Stored
 from objlens.tasks.scorecard.runs import every
 from objlens.tasks.scorecard.stored import Sheet
+from objlens.tasks.shared import datasets
 
 
 class Unstored:
@@ -31,12 +33,17 @@ class Unstored:
             scored = {runs.scores(model)[0].scores: sheet for model, sheet in sheets.items()}
             scored[runs.baselines().scores] = baselines
             self._contests = verdicts.differences(study).arguments["contests"]
+            models = {model: [runs.scores(model)[0].scores] for model in sheets}
+            self._stored = {datasets.shown(study, runs.dataset): models}
         for artifact, sheet in scored.items():
             if not (path := self._place(artifact)).exists():
                 sheet.write(path)
 
     def verdicts(self) -> list[Verdict]:
         return judge.verdicts(resolve(self._contests, self._made))
+
+    def stored(self) -> Stored:
+        return resolve(self._stored, self._made)
 
     def files(self) -> dict[str, Path]:
         """What `objlens compare` would publish, by name."""
