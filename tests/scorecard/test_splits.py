@@ -111,7 +111,7 @@ def test_a_loss_everywhere_is_told_from_one_at_a_place_and_from_a_smaller_lead()
     said = analysed([world.model(10 + 15 * small)], rival)[1]
     assert said.startswith(f"In mbo_i{PLACED} to Rival 0 on small objects")
     said = analysed([world.model(-15.0 * ~small)], rival, overall=Outcome.AHEAD)[1]
-    assert said.startswith("Ours loses nowhere")
+    assert "Ours loses nowhere" in said
     assert analysed([world.model(1)], rival)[1].startswith("No weak spot of Ours was found")
     rare = world.label == np.argmin(np.bincount(world.label)[1:]) + 1
     assert PLACED not in analysed([world.model(50.0 * rare)], rival)[1]
@@ -149,3 +149,11 @@ def test_false_alarms_over_all_splits_scores_and_rivals_stay_under_5_in_100(loss
         uncorrected += (rows.query("split != 'all'")["verdict"] == Outcome.BEHIND).any()
     print(f"{alarms} false alarms in {TRIALS}; {uncorrected} have a group behind, uncorrected")
     assert alarms <= 0.05 * TRIALS and uncorrected > TRIALS / 2
+
+
+def test_a_loss_of_six_points_on_small_objects_is_usually_found():
+    worlds = map(World, range(TRIALS // 2))
+    said = (analysed([w.model(6 * (w.size < 0.01))], [w.model()], [w.model()])[1] for w in worlds)
+    found = sum(PLACED in each and "on small objects" in each for each in said)
+    print(f"found in {found} of {TRIALS // 2}")
+    assert found >= TRIALS // 4

@@ -20,7 +20,6 @@ from objlens.config.scores import BASELINES
 from objlens.engine.job.__main__ import make
 from objlens.engine.targets import Plan
 from objlens.report.page import downloads
-from objlens.report.weakness import read_weakness
 from objlens.scores.scoring import Scoring
 from objlens.tasks.scorecard import stored
 
@@ -183,9 +182,11 @@ def test_scores_without_objects_values_are_taken_again_only_on_request(tmp_path,
     def made(settings):
         Path("params.yaml").write_text(STUDY.format(settings))
         taken.clear()
-        for job in (plan := Plan()).to_make([path := "results/mine/splits.csv"]):
+        for job in (plan := Plan()).to_make([path := "results/mine/by_group.csv"]):
             make(job)
-        return read_weakness([plan.target(path).path]), len({*taken} - {*BASELINES})
+        return (plan.target(path).path / "item.md").read_text().partition("\n- ")[2], len(
+            {*taken} - {*BASELINES}
+        )
 
     with monkeypatch.context() as earlier:
         earlier.setattr(stored, "write_objects", lambda *_: None)

@@ -83,11 +83,7 @@ def per_object(stored: Stored) -> Rows:
                 if all(metric in run.parts for run in runs) and _has_objects(runs[0].parts[metric]):
                     rows = _rows(metric, runs)
                     frames.append(rows.assign(metric=metric, dataset=dataset, model=model))
-    return Rows(pd.concat(frames, ignore_index=True)[COLUMNS] if frames else _empty())
-
-
-def _empty() -> pd.DataFrame:
-    return pd.DataFrame(columns=COLUMNS)
+    return Rows(pd.concat(frames or [pd.DataFrame(columns=COLUMNS)], ignore_index=True)[COLUMNS])
 
 
 def _has_objects(parts: Parts) -> bool:

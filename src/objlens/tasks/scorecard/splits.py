@@ -22,10 +22,11 @@ from objlens.store.objects import read_objects
 from objlens.tasks.scorecard import weakness
 from objlens.tasks.scorecard.findings import MEASURES
 from objlens.tasks.scorecard.objects import Groups, Stored
-from objlens.tasks.scorecard.weakness import FALSE_ALARMS, FEWEST
+from objlens.tasks.scorecard.weakness import FEWEST
 
 COLUMNS = ["metric", "dataset", "model", "other", "split", "group", "images", "value"]
-COLUMNS += ["other_value", "difference", "low", "high", "verdict", "stands_out"]
+COLUMNS += ["other_value", "difference", "low", "high", "verdict", "sure_loss", "stands_out"]
+FALSE_ALARMS = 0.05
 LEAST = 0.05  # points. A smaller loss would be printed as 0.0
 
 
@@ -48,7 +49,7 @@ class Meeting:
         return (np.minimum(images, others) >= FEWEST) & (self.barred is None)
 
     def rows(self, tail: float) -> pd.DataFrame:
-        """`bound` is the least that the model surely loses, if each claim may fail by `tail`."""
+        """`sure_loss` is the least that the model loses, if each claim may fail by `tail`."""
         gaps, splits, lead = self.gaps, self.groups.splits, self.lead
         more = np.sum([gaps.shortfall(splits == each) for each in np.unique(splits)], axis=0)
         bound = np.where(self.tested, -gaps.gap - gaps.margin(tail, more), np.nan)
@@ -56,9 +57,7 @@ class Meeting:
         half = np.where(gaps.images >= FEWEST, gaps.margin(TAILS[0]), np.nan)
         low, high = (gaps.gap - half).round(9), (gaps.gap + half).round(9)
         verdicts = [
-            self.barred or (outcome(gap, ends, count, False, fewest=FEWEST))
-            if count >= FEWEST
-            else Outcome.TOO_FEW
+            Outcome.TOO_FEW if count < FEWEST else self.barred or outcome(gap, ends, None, False)
             for gap, count, *ends in zip(gaps.gap, gaps.images, low, high, strict=True)
         ]
         low[0], high[0], verdicts[0] = lead.low, lead.high, lead.outcome  # as in differences.csv
@@ -75,8 +74,8 @@ class Meeting:
             "low": low,
             "high": high,
             "verdict": [*map(str, verdicts)],
+            "sure_loss": bound,
             "stands_out": (bound > LEAST) & (excess > LEAST),
-            "bound": bound,
         }
         return pd.DataFrame(columns)[gaps.images > 0]
 
@@ -92,7 +91,7 @@ def analysed(model: str, verdicts: list[Verdict], stored: Stored) -> tuple[pd.Da
     lacking: dict[str, None] = {}
     met = [each for name in stored for each in _meetings(model, name, verdicts, stored, lacking)]
     tail = FALSE_ALARMS / 2 / max(sum(int(each.tested.sum()) for each in met), 1)
-    frames = [each.rows(tail) for each in met] or [pd.DataFrame(columns=[*COLUMNS, "bound"])]
+    frames = [each.rows(tail) for each in met] or [pd.DataFrame(columns=COLUMNS)]
     data = pd.concat(frames, ignore_index=True).assign(model=model)
     said = [weakness.sentence(model, data, verdicts)] if met or not lacking else []
     return data[COLUMNS], " ".join([*said, *[weakness.unsplit(lacking)] * bool(lacking)])
