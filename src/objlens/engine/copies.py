@@ -118,7 +118,7 @@ def _update(path: Path, content: Any, wanted: bool) -> None:
 
 
 def _measurements(artifact: Artifact) -> list[Mapping[str, Any]]:
-    drawn = (artifact, *(each for each in artifact.inputs if each.step == "draw"))
+    drawn = (e for e in (artifact, *artifact.inputs) if e.step in ("draw", "measurements"))
     return [entry for each in drawn for entry in each.arguments.get("measurements", ())]
 
 
