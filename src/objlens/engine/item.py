@@ -37,6 +37,8 @@ class Drawing:
         off_protocol: Each setting that differs from the one the paper prescribes. These are
             departures too, and the `paper` study refuses them.
         departures: Every other way, known before running, in which it departs from the paper.
+        protocol: How its runs were made. A study that follows no paper has this in place of
+            departures. In all three, a line that is not true of every run names its own.
         modules: Each `TASK.MODULE` that the function imports by name.
         papers: The papers it follows, if not its task's paper. See `report/papers.py`.
     """
@@ -49,6 +51,7 @@ class Drawing:
     departures: tuple[str, ...] = ()
     modules: tuple[str, ...] = ()
     papers: tuple[str, ...] = ()
+    protocol: tuple[str, ...] = ()
 
     def artifact(self, name: str) -> Artifact:
         """The stored folder that it is drawn into, which another drawing may read."""
@@ -58,6 +61,7 @@ class Drawing:
             "arguments": self.arguments,
             "measurements": entries(self.measurements),
             "departures": [*self.off_protocol, *self.departures],
+            "protocol": self.protocol,
             "papers": self.papers,
         }
         runs = lineage(*Artifact("draw", name, arguments).inputs).values()

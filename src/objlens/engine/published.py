@@ -84,7 +84,12 @@ def _drawing(study: Study, name: str) -> Artifact:
     drawing = ITEMS[name].plan(study)
     if study.name == PAPER:
         _hold_to_protocol(study, drawing)
-    return replace(drawing, papers=drawing.papers or PAPERS.get(name, ())).artifact(name)
+    if name in PAPERS and not drawing.papers:
+        if all(task.follows_a_paper(study) for task in tasks()):
+            drawing = replace(drawing, papers=PAPERS[name], protocol=())
+        else:
+            drawing = replace(drawing, off_protocol=(), departures=())
+    return drawing.artifact(name)
 
 
 def _page(study: Study) -> Artifact:

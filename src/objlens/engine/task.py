@@ -27,6 +27,7 @@ class Task:
         costs: What each of its steps takes. One that runs on the submitting host needs no entry.
         page: Further arguments of the step that writes the page.
         off_protocol: Those departures of any item that the study `paper` refuses.
+        follows_a_paper: If any task denies this, the study's items have no departures.
     """
 
     place: int = 100
@@ -38,6 +39,7 @@ class Task:
     costs: Mapping[str, Cost] = field(default_factory=dict)
     page: Callable[[Study], Mapping[str, Any]] = lambda study: {}
     off_protocol: Callable[[Study], Iterable[str]] = lambda study: ()
+    follows_a_paper: Callable[[Study], bool] = lambda study: True
 
     def is_in(self, study: Study) -> bool:
         return bool(self.section and getattr(study, self.section))

@@ -33,11 +33,15 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class Answer:
-    """The sentences of `overall` name every rival. `parts` has each data set's lines."""
+    """The sentences of `overall` name every rival. `parts` has each data set's lines.
+
+    `example` is the finding that speaks most clearly against the model, or else for it.
+    """
 
     model: str
     overall: list[str]
     parts: dict[str, list[Line]]
+    example: str
 
 
 class _Meeting(NamedTuple):
@@ -54,7 +58,16 @@ def answer(verdicts: Sequence[Verdict]) -> Answer | None:
     groups = wording.by_data(each for each in verdicts if each.ranking)
     overall = [*_generated(groups), *_overall(own.name, verdicts)]
     parts = {f"On {wording.tested_on_all(group)}": [*_lines(group)] for group in groups.values()}
-    return Answer(own.name, overall, parts)
+    example = min((each for each in verdicts if each.own), key=_weight, default=None)
+    return Answer(own.name, overall, parts, wording.sentence(example) if example else "")
+
+
+def _weight(verdict: Verdict) -> tuple[bool, int, float]:
+    """Photographs come first, then bad news, and then the gap that is furthest from a tie."""
+    lead = verdict.subject.lead or verdict.subject.margin
+    ends = lead and wording.gap(lead)[1]
+    rank = {Outcome.BEHIND: 0, Outcome.AHEAD: 1}.get(lead.outcome, 2) if lead else 3
+    return verdict.data.generated, rank, -ends[0] if ends else 0
 
 
 def _generated(data: dict[Data, list[Verdict]]) -> Iterator[str]:

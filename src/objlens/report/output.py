@@ -20,11 +20,12 @@ class Table:
     Attributes:
         notes: What a reader needs to know: the meaning of a column, of an empty cell.
         departures: Departures from the paper that only the results reveal.
+        protocol: How its scores were taken, as far as only the results reveal that.
         decimals: How floats are rounded.
         bold: The row and column of each cell that is set in bold.
-        label: Its label in LaTeX. With one, it is set as a paper sets it, with booktabs.
-        divide: How many rows stand above a rule in such a table.
-        on_page: What the page shows, where `data` is laid out for programs.
+        label: Its label in LaTeX.
+        divide: How many rows stand above a rule in LaTeX.
+        on_page: What the page and LaTeX show, where `data` is laid out for programs.
     """
 
     data: pd.DataFrame
@@ -35,6 +36,7 @@ class Table:
     label: str | None = None
     divide: int | None = None
     on_page: pd.DataFrame | None = None
+    protocol: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,7 @@
 """Verdicts in words, the same in the terminal, in the scorecard and on the page."""
 
 import math
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from objlens.report.contest import FEWEST_IMAGES, Data
 from objlens.report.verdicts import Lead, Outcome, Standing, Verdict
@@ -34,6 +33,7 @@ REASONS = {
     Outcome.ONE_SEED: "there is no verdict on one seed",
     Outcome.UNPAIRED: "there is no verdict without each image's score",
 }
+NAMED = 4  # models, scores or data sets in a sentence. More are counted
 HEAD_START = "their baselines alone differ by"
 
 
@@ -72,26 +72,39 @@ def tested_on_all(verdicts: Sequence[Verdict]) -> str:
 
 
 def summary(verdicts: Sequence[Verdict]) -> str:
-    """How often each model is ahead, to follow the name of the data. Empty if none has a rival."""
-    leaders = [(v.ranking[0], v.ranking[0].lead) for v in verdicts if v.ranking]
-    outcomes = Counter(lead.outcome for _, lead in leaders if lead)
-    winners = [best for best, _ in leaders if best.is_ahead]
-    total = outcomes.total()
-    parts: list[str] = []
+    """How every score comes out and against whom, to follow the name of the data."""
+    said: dict[str, list[str]] = {}
+    for verdict in (each for each in verdicts if each.ranking):
+        first, _, rest = verdict.title.partition(", ")
+        for clause in _clauses(verdict):
+            said.setdefault(clause, []).append(f"{first} ({rest})" if rest else first)
+    clauses = (f"{each} in {counted(titles, 'scores')}" for each, titles in said.items())
+    return f"{'; '.join(clauses)}." if said else ""
 
-    def share(count: int) -> str:
-        return f"{count} of {total} score{'s' * (total > 1)}" if not parts else str(count)
 
-    for name, count in Counter(each.entrant.name for each in winners).most_common():
-        margins = (each.margin for each in winners if each.entrant.name == name)
-        weak = sum(each.outcome in NO_BETTER for each in margins if each)
-        but = f", though in {weak} it does not clearly beat the baseline" * bool(weak)
-        parts.append(f"{name} is ahead in {share(count)}{but}")
-    for each in (Outcome.TIE, *REASONS):
-        if count := outcomes[each]:
-            verbs = ("is", "are") if each == Outcome.TIE else ("has", "have")
-            parts.append(f"{share(count)} {verbs[count > 1]} {each}")
-    return f"{'; '.join(parts)}." if parts else ""
+def _clauses(verdict: Verdict) -> Iterator[str]:
+    best, models = verdict.ranking[0], [s for s in verdict.standings if s.entrant.role == "model"]
+    name, lead, margin = best.entrant.name, best.lead, best.margin
+    baseline = margin and f"the baseline ({verdict.standing(margin.other).entrant.name})"
+    if best.is_ahead:
+        rivals = [each.entrant.name for each in models if each is not best]
+        yield f"{name} is ahead of {counted(rivals, 'other models')}"
+    elif lead and lead.outcome == Outcome.TIE and len(models) == 2:
+        yield f"{listed([each.entrant.name for each in models])} are {Outcome.TIE}"
+    elif lead and lead.outcome == Outcome.TIE:
+        yield f"the best of {len(models)} models are {Outcome.TIE}"
+    elif (deciding := lead or margin) and deciding.outcome in REASONS:
+        yield REASONS[deciding.outcome]
+    elif margin is None:
+        yield f"{name} scores {best.value:.1f}"
+    elif margin.outcome == Outcome.AHEAD:
+        yield f"{name} beats {baseline}"
+    if margin and margin.outcome in NO_BETTER:
+        yield f"{'the best model' if lead else name} does not clearly beat {baseline}"
+
+
+def counted(names: Collection[str], plural: str) -> str:
+    return f"{len(names)} {plural}" if len(names) > NAMED else listed(names)
 
 
 def remark(standing: Standing) -> str:

@@ -1,7 +1,6 @@
 """What is printed when a run has made its targets."""
 
 import json
-import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -13,8 +12,9 @@ from objlens.report.terminal import answered, scores, wrapped
 from objlens.report.verdicts import read_verdicts
 from objlens.report.weakness import SPLITS, read_weakness
 
-# A longer scorecard is left to the report, and so are the findings beyond these.
-MOST_LINES, MOST_FINDINGS, MOST_FILES = 22, 4, 5
+# A longer scorecard is left to the report, and more findings than these are summed up.
+MOST_LINES, MOST_FINDINGS, MOST_FILES = 22, 6, 5
+DEPARTURES = "The report lists every departure from the papers, under its table or figure."
 
 
 def summary(plan: Plan, targets: Sequence[str]) -> Iterator[str]:
@@ -24,9 +24,9 @@ def summary(plan: Plan, targets: Sequence[str]) -> Iterator[str]:
         yield from findings(page)
     files = [target for target in targets if target not in pages]
     for target in files[:MOST_FILES]:
-        count = departures([plan.target(target)])
         about = Path(target).with_suffix(".json").name
-        yield wrapped(f"{target} is up to date. {_departs(count, 'It', about)}".strip())
+        more = f" {about} lists its departures from the paper." * _departs([plan.target(target)])
+        yield wrapped(f"{target} is up to date.{more}")
     if len(files) > MOST_FILES:
         yield f"So are {len(files) - MOST_FILES} more files."
     for target, page in pages.items():
@@ -34,20 +34,14 @@ def summary(plan: Plan, targets: Sequence[str]) -> Iterator[str]:
 
 
 def report_lines(target: str, page: Artifact) -> Iterator[str]:
-    if count := departures(page.arguments["drawings"]):
-        yield _departs(count, "The study", "the report")
+    if _departs(page.arguments["drawings"]):
+        yield from map(wrapped, [*page.arguments["brief"], DEPARTURES])
     yield f"The report: {target}"
 
 
-def departures(drawings: Sequence[Artifact]) -> int:
+def _departs(drawings: Sequence[Artifact]) -> bool:
     files = (each.path / "item.json" for each in drawings)
-    about = (json.loads(file.read_bytes()) for file in files if file.exists())
-    return len({line for each in about for line in each["departures"]})
-
-
-def _departs(count: int, subject: str, where: str) -> str:
-    ways = f"{count} way{'s' * (count > 1)}"
-    return f"{subject} departs from the papers in {ways}, which {where} lists." if count else ""
+    return any(json.loads(file.read_bytes())["departures"] for file in files if file.exists())
 
 
 def findings(page: Artifact) -> Iterator[str]:
@@ -59,12 +53,11 @@ def findings(page: Artifact) -> Iterator[str]:
         yield answered(own, verdicts)
     elif len((whole := scores(verdicts)).splitlines()) <= MOST_LINES:
         yield whole
+    elif len(verdicts) <= MOST_FINDINGS:
+        yield from (wrapped(wording.sentence(each)) for each in verdicts)
     else:
-        first = {each.question: each for each in reversed(verdicts)}
-        shown = [each for each in verdicts if first[each.question] is each][-MOST_FINDINGS:]
-        yield from (wrapped(wording.sentence(each)) for each in shown)
-        if more := len(verdicts) - len(shown):
-            yield textwrap.fill(f"The report has {more} more finding{'s' * (more > 1)}.")
+        for data, group in wording.by_data(verdicts).items():
+            yield wrapped(f"On {data.noun} of {data.name}, {wording.summary(group)}")
     splits = (each.path for each in page.arguments["drawings"] if each.name == SPLITS)
     if weakness := read_weakness(splits):
         yield from ("", wrapped(weakness))

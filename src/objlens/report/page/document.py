@@ -1,6 +1,6 @@
 """The page, in the order in which a newcomer reads: what was compared, who won, and the proof."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
 
@@ -14,13 +14,12 @@ from objlens.report.page.downloads import Download
 from objlens.report.page.findings import findings
 from objlens.report.page.items import FIGURES, PICTURES, TABLES, Item
 from objlens.report.page.terms import Terms
-from objlens.report.papers import PAPERS, Paper
+from objlens.report.papers import PAPERS
 from objlens.report.verdicts import Verdict
 from objlens.report.weakness import PART
 
 FINDINGS = "Findings"  # the page draws these plots itself, so their items are only downloads
 SCORECARD = "Scorecard"
-NAMED = 4  # models or data sets in a sentence. More are counted
 TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent),
     autoescape=True,
@@ -37,8 +36,12 @@ def render_page(
     items: Sequence[Item],
     files: Mapping[str, Sequence[Download]],
     weakness: str = "",
+    brief: Sequence[str] = (),
 ) -> str:
-    """`files` are those that belong to no item, by what they hold."""
+    """`files` are those that belong to no item, by what they hold.
+
+    `brief` says in a few sentences how the study departs from the papers.
+    """
     named = (item.part for item in items if item.part not in (TABLES, FIGURES))
     parts: dict[str, list[Item]] = {part: [] for part in (PART, PICTURES, *named, TABLES, FIGURES)}
     for item in items:
@@ -56,8 +59,12 @@ def render_page(
         weakness={"sentence": weakness, "part": PART},
         downloads={item.title: item.downloads for item in plots} | dict(files),
         parts={title: part for title, part in parts.items() if part},
-        papers=PAPERS.values(),
-        departures=_departures(shown),
+        papers=[each for each in PAPERS.values() if any(each in item.papers for item in shown)],
+        brief=brief,
+        protocol=dict.fromkeys(line for item in parts.get(SCORECARD, ()) for line in item.protocol),
+        baselines={
+            s.entrant.name for v in verdicts for s in v.standings if s.entrant.role == "baseline"
+        },
         numbered=_numbered(shown),
         terms=Terms(subjects.methods),
         aside=Terms({}),
@@ -71,34 +78,20 @@ def render_page(
 
 
 def _lead(subjects: Subjects) -> str:
-    models = _listed(subjects.models, "models") or "baselines"
+    models = wording.counted(subjects.models, "models") or "baselines"
     verb = "compares" if len(subjects.models) > 1 else "scores"
-    data = _listed(subjects.data, "data sets")
+    data = wording.counted(subjects.data, "data sets")
     if len(subjects.models) == 1 and len(subjects.methods) > 1:
-        methods = "the methods " * (len(subjects.methods) <= NAMED)
-        methods += _listed(subjects.methods, "methods")
+        methods = "the methods " * (len(subjects.methods) <= wording.NAMED)
+        methods += wording.counted(subjects.methods, "methods")
         return f"This report compares {methods}, using {models}, on {data}."
     return f"This report {verb} {models} on {data}."
 
 
-def _listed(names: Collection[str], plural: str) -> str:
-    return f"{len(names)} {plural}" if len(names) > NAMED else wording.listed(names)
-
-
 def _numbered(items: Sequence[Item]) -> dict[str, tuple[int, Item]]:
-    """Each departure's number, and the first item that has it. On paper, later ones cite it."""
+    """Each folded line's number, and the first item that has it. On paper, later ones cite it."""
     found: dict[str, tuple[int, Item]] = {}
     for item in items:
-        for line in item.departures:
+        for line in (*item.protocol, *item.departures):
             found.setdefault(line, (len(found) + 1, item))
-    return found
-
-
-def _departures(items: Sequence[Item]) -> dict[Paper, dict[str, list[Item]]]:
-    """For each paper followed, each departure with its items. The scorecard repeats theirs."""
-    found: dict[Paper, dict[str, list[Item]]] = {}
-    for item in (each for each in items if len(each.papers) == 1 and each.part != SCORECARD):
-        lines = found.setdefault(item.papers[0], {})
-        for line in item.departures:
-            lines.setdefault(line, []).append(item)
     return found

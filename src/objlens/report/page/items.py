@@ -37,6 +37,7 @@ class Item:
     title: str
     notes: Sequence[str]
     papers: Sequence[Paper]
+    protocol: Sequence[str]
     departures: Sequence[str]
     versions: set[str]
     downloads: Sequence[Download]
@@ -61,13 +62,15 @@ def read_item(target: str, folder: Path, part: str | None, offer: Offer) -> Item
     about = json.loads((folder / "item.json").read_bytes())
     papers = [Paper(**each) for each in about["papers"]]
     named = papers[0].named_in if len(papers) == 1 else str
+    protocol = about.get("protocol", ())
     gallery, blocks = read_gallery(folder), read_blocks(folder)
     return Item(
         id=f"item-{Path(offer.name(target)).stem}",
         part=PICTURES if gallery is not None else part or (TABLES if blocks else FIGURES),
         title=about["title"],
-        notes=[*map(named, about["notes"])],
+        notes=[named(each) for each in about["notes"] if each not in protocol],
         papers=papers,
+        protocol=protocol,
         departures=[*map(named, about["departures"])],
         versions={run["versions"]["objlens"] for run in about["runs"].values() if run},
         downloads=offer.every_form(target, folder),

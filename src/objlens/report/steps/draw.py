@@ -12,8 +12,10 @@ from objlens.report.measurements import read_measurements
 from objlens.report.output import Rows, Table
 from objlens.report.papers import PAPERS
 from objlens.report.style import style
+from objlens.report.wording import listed
 
 FORMAT_VERSION = 1
+NAMED = 6  # runs in a sentence. The .json has them all
 
 
 def run(
@@ -26,6 +28,7 @@ def run(
     departures: Sequence[str],
     records: Mapping[str, Path],
     papers: Sequence[str] = (),
+    protocol: Sequence[str] = (),
 ) -> None:
     module, name = function.rsplit(".", 1)
     draw = getattr(import_module(f"objlens.tasks.{module}"), name)
@@ -41,7 +44,8 @@ def run(
     out.mkdir()
     with style():
         drawn = draw(**arguments)
-        drawn = replace(drawn, notes=(*drawn.notes, *_remarks(runs), *_adoption(runs)))
+        protocol = [*(drawn.protocol if isinstance(drawn, Table) else ()), *protocol]
+        drawn = replace(drawn, notes=(*drawn.notes, *protocol, *_remarks(runs), *_adoption(runs)))
         departures = list(dict.fromkeys([*departures, *drawn.departures]))
         if isinstance(drawn, Table):
             write_table(out / "item", drawn, title, departures, cited)
@@ -55,6 +59,7 @@ def run(
         "format_version": FORMAT_VERSION,
         "title": title,
         "notes": drawn.notes,
+        "protocol": protocol,  # these are among the notes
         "departures": departures,
         "papers": [asdict(paper) for paper in cited],
         "runs": runs,
@@ -65,11 +70,15 @@ def run(
 def _remarks(runs: Mapping[str, Any]) -> list[str]:
     """The remarks in the runs' records, each prefixed with its artifact's name."""
     said = (
-        f"{Path(name).name.rpartition('-')[0]}: {remark}"
+        f"{_called(name)}: {remark}"
         for name, run in runs.items()
         for remark in (run or {}).get("remarks", ())
     )
     return list(dict.fromkeys(said))
+
+
+def _called(run: str) -> str:
+    return Path(run).name.rpartition("-")[0]
 
 
 def _adoption(runs: Mapping[str, Any]) -> list[str]:
@@ -82,7 +91,9 @@ def _adoption(runs: Mapping[str, Any]) -> list[str]:
         return []
     reasons = dict.fromkeys(" ".join(each["reason"].split()) for run in carried for each in run)
     why = "; ".join(filter(None, reasons)) or "no reason given"
+    names = dict.fromkeys(_called(run) for run, each in zip(runs, carried, strict=True) if each)
     return [
-        f"Earlier code made {sum(map(bool, carried))} of the {len(runs)} results behind this. "
+        f"Earlier code made {sum(map(bool, carried))} of the {len(runs)} results behind this"
+        f"{f', those of {listed(names)}' * (len(names) <= NAMED)}. "
         f"They were kept with objlens adopt, and not made again ({why})."
     ]

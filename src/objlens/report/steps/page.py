@@ -23,6 +23,7 @@ def run(
     measurements: Path,
     verdicts: Path,
     subjects: Subjects,
+    brief: Sequence[str] = (),
 ) -> None:
     judged = read_verdicts(verdicts)
     # A comparison's files come with its page, in a folder that may have no workflow.
@@ -32,6 +33,6 @@ def run(
         "Every gap": [offer.download(f"{folder}/differences.csv", verdicts)],
         "Every number": [offer.download(f"{folder}/measurements.csv", measurements)],
     }
-    page = render_page(study, subjects, judged, items, files, read_weakness(drawings))
+    page = render_page(study, subjects, judged, items, files, read_weakness(drawings), brief)
     out.mkdir()
     (out / "item.html").write_text(page, encoding="utf-8")

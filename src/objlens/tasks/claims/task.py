@@ -44,12 +44,21 @@ def _findings(study: Study) -> Drawing:
     title = "Which findings hold in this study"
     found = choice.with_floors(study, choice.drawing(study, "claims.table.table", title, cells))
     measured = [task for task in tasks() if task.section in READ and task.is_in(study)]
-    found = replace(found, measurements=tuple(m for t in measured for m in t.measurements(study)))
+    every = tuple(m for t in measured for m in t.measurements(study))
+    found = replace(found, measurements=every, papers=("vqa",), protocol=())
     return extended(found, verdicts=verdicts.judged(study), kinds=kinds, sets=sets)
 
 
 TASK = Task(
     place=5,
-    items=[Item("paper_findings", "table", _findings, part="The VQA paper's findings")],
+    items=[
+        Item(
+            "paper_findings",
+            "table",
+            _findings,
+            "The VQA paper's findings",
+            datasets.follows_a_paper,
+        )
+    ],
     paper="vqa",
 )

@@ -15,7 +15,7 @@ STRONG = 50  # percent of images
 BAND = "Bands are 95% bootstrap intervals over images."
 
 
-def head_frequency(measurements: pd.DataFrame) -> Plot:
+def head_frequency(measurements: pd.DataFrame, name: str) -> Plot:
     """Figures 13 and 15, and the same for any backbone."""
     data = measurements["metric"].str.extract(r"/(?P<layer>\d+)/(?P<head>\d+)").astype(int)
     data["chosen"] = measurements["value"]
@@ -24,7 +24,7 @@ def head_frequency(measurements: pd.DataFrame) -> Plot:
 
     figure = Figure(figsize=(10, 3.6))
     every, final, counts = figure.subplots(1, 3, width_ratios=[1.2, 1, 1])
-    figure.suptitle(_subject(measurements))
+    figure.suptitle(_subject(measurements, name))
     picture = every.imshow(shares, vmin=0, vmax=100, origin="lower", aspect="auto")
     figure.colorbar(picture, ax=every, format="%d%%")
     for layer, head in zip(*strong.to_numpy().nonzero(), strict=True):
@@ -49,7 +49,7 @@ def head_frequency(measurements: pd.DataFrame) -> Plot:
     return Plot(figure, data, (note,))
 
 
-def davies_bouldin(measurements: pd.DataFrame) -> Plot:
+def davies_bouldin(measurements: pd.DataFrame, name: str) -> Plot:
     """Figure 8."""
     data = _points(measurements, clusters=measurements["metric"].str.split("/").str[1].astype(int))
     figure = Figure(figsize=(5, 3.4))
@@ -58,12 +58,12 @@ def davies_bouldin(measurements: pd.DataFrame) -> Plot:
     best = data.sort_values("value").iloc[0]
     axes.plot(best["clusters"], best["value"], "o", color="black", fillstyle="none", markersize=12)
     axes.set(xlabel="Clusters K", ylabel="Davies-Bouldin score (lower is better)")
-    axes.set(xticks=data["clusters"], title=_subject(measurements))
+    axes.set(xticks=data["clusters"], title=_subject(measurements, name))
     note = f"The mean over images of the score of each image's heads; the lowest is circled. {BAND}"
     return Plot(figure, data.rename(columns={"value": "davies_bouldin"}), (note,))
 
 
-def temperature(measurements: pd.DataFrame, values: Mapping[str, float]) -> Plot:
+def temperature(measurements: pd.DataFrame, values: Mapping[str, float], name: str) -> Plot:
     """Figure 10. `values` gives each method's temperature; other methods are fixed boxes."""
     data = _points(
         measurements,
@@ -74,7 +74,7 @@ def temperature(measurements: pd.DataFrame, values: Mapping[str, float]) -> Plot
     swept, fixed = data[data["temperature"].notna()], data[data["temperature"].isna()]
     figure = Figure(figsize=(9, 3.4))
     left, right = figure.subplots(1, 2)
-    figure.suptitle(_subject(measurements[measurements["metric"] == "corloc"]))
+    figure.suptitle(_subject(measurements[measurements["metric"] == "corloc"], name))
     for axes, metric in ((left, "object_score"), (right, "corloc")):
         _curve(axes, swept[swept["metric"] == metric], "temperature")
         axes.set(xscale="log", xlabel="Temperature τ")
@@ -105,6 +105,7 @@ def _curve(axes: Axes, data: pd.DataFrame, x: str) -> None:
     axes.fill_between(data[x], data["low"], data["high"], alpha=0.2, linewidth=0)
 
 
-def _subject(measurements: pd.DataFrame) -> str:
+def _subject(measurements: pd.DataFrame, name: str) -> str:
     first = measurements.iloc[0]
-    return f"{model_names(measurements).iloc[0]}, {first['samples']:,} images of {first['dataset']}"
+    shown = model_names(measurements.assign(model=name)).iloc[0]
+    return f"{shown}, {first['samples']:,} images of {first['dataset']}"

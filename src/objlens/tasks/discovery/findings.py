@@ -8,7 +8,9 @@ from objlens.config.study import Study
 from objlens.engine.item import Measurement
 from objlens.report.contest import Entrant, Measure
 from objlens.tasks.discovery import items
+from objlens.tasks.shared import weights
 from objlens.tasks.shared.contests import Contest, data, entrant, grouped, unless_among
+from objlens.tasks.shared.gallery_items import model_name
 
 QUESTION = "Can objects be found in the model?"
 HITS = "discovery.steps.corloc.per_image"
@@ -38,7 +40,8 @@ def _contest(study: Study, dataset: str, every: list[Measurement]) -> Contest:
         suits = backbone in getattr(study.methods[method], "tested", ())
         remark = "" if suits else "method untested on this backbone"
         full = entrant(study, run, f"{method} on {{}}", remark=remark, role="model")
-        return full if len(methods) > 1 else replace(full, name=entrant(study, run).name)
+        name = model_name(run, weights.called(study, backbone))
+        return replace(full, name=f"{method} on {name}" if len(methods) > 1 else name)
 
     def absence(model: str) -> str:
         entry = study.models[model]

@@ -12,6 +12,7 @@ from objlens.engine.item import Drawing, Measurement, NotInStudyError
 from objlens.tasks.discovery.runs import Sample
 from objlens.tasks.shared import datasets
 from objlens.tasks.shared import discovery_protocol as paper
+from objlens.tasks.shared.weights import called
 
 METHOD = "object-dino"
 EXAMPLES = 3
@@ -99,9 +100,12 @@ class Run:
             off.append(f"The values swept are not the paper's (discovery.{self.key}.values).")
 
         random = ", random weights" if study.backbones[backbone].weights == "random" else ""
-        subject = f"{backbone}{random}, {dataset}"
+        name = called(study, backbone)
+        subject = f"{name}{random}, {dataset}"
         if not measurements:
             arguments["subject"] = subject
+        elif function.startswith("discovery.figures"):
+            arguments["name"] = name
         title = f"{title} ({subject})"
         return Drawing(
             function, title, arguments, tuple(measurements), tuple(off), tuple(departures)

@@ -1,5 +1,7 @@
 """What a study's `discovery:` section publishes."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from objlens.config.datasets import Coco, Voc
@@ -16,70 +18,88 @@ from objlens.config.methods import (
     TokenCut,
 )
 from objlens.config.study import Study
-from objlens.engine.item import Drawing, Item, NotInStudyError
+from objlens.engine.item import Drawing, Item, NotInStudyError, extended
 from objlens.tasks.discovery import head_items as heads
 from objlens.tasks.discovery.runs import FIXED_BOXES, Sample
-from objlens.tasks.shared import datasets
+from objlens.tasks.shared import datasets, weights
 from objlens.tasks.shared import discovery_protocol as paper
 from objlens.tasks.shared.gallery_items import gallery, model_name
+from objlens.tasks.shared.scope import scoped, values
 
 
 def corloc(study: Study) -> Drawing:
-    grid = study.discovery
-    if grid is None:
-        raise NotInStudyError(f"the study '{study.name}' has no discovery section. Add one.")
+    grid = _grid(study)
     methods, scores = _methods(study, grid), []
     published: list[object] = []
-    departures: list[str] = []
     for dataset in dict.fromkeys(grid.datasets):
         sample = Sample(study, dataset, grid.images)
-        departures += datasets.departures(study, dataset)
         for name, method in methods:
             scores.append(sample.corloc(name, method))
             backbone = method.backbone if isinstance(method, BackboneMethod) else None
             published.append(backbone and paper.published_corloc(study, name, backbone, dataset))
 
-    off = [f"Only {grid.images} images of each data set are scored."] if grid.images else []
-    rows = set()
-    for name, method in methods:
-        if isinstance(method, BackboneMethod):
-            rows.add((name, paper.known_backbone(study, method.backbone)))
-            departures += paper.backbone_departures(study, method.backbone)
-            if study.backbones[method.backbone].weights == "random":
-                off.append(f"{method.backbone} has random weights.")
-            departures += [*paper.untested(name, method), *_method_departures(name, method)]
-        if isinstance(method, ObjectDino) and name in dict(paper.PAPER_ROWS):
-            off += paper.changed_settings(name, method)
-            departures.append(paper.open_settings(method, cut=True))
-
+    used = [(name, each.backbone) for name, each in methods if isinstance(each, BackboneMethod)]
+    rows = {(name, paper.known_backbone(study, backbone)) for name, backbone in used}
     present = {paper.known_dataset(study, dataset) for dataset in grid.datasets}
     missing = [
         f"{name} on {known}" for name, known in paper.PAPER_ROWS if (name, known) not in rows
     ]
     missing += [benchmark for benchmark in paper.BENCHMARKS if benchmark not in present]
-    if missing:
-        departures.append(f"Missing from the paper's table: {', '.join(missing)}.")
     real = (isinstance(datasets.source(study, each)[1], Voc | Coco) for each in grid.datasets)
-    return Drawing(
-        "discovery.tables.corloc",
-        "Object discovery (CorLoc)",
-        {"published": published, "remarks": [paper.BEST_PUBLISHED] if any(real) else []},
-        tuple(scores),
-        tuple(dict.fromkeys(off)),
-        tuple(dict.fromkeys(departures)),
+    return extended(
+        replace(_drawing(study, grid.datasets), measurements=tuple(scores)),
+        departures=[f"Missing from the paper's table: {', '.join(missing)}."] * bool(missing),
+        published=published,
+        remarks=[paper.BEST_PUBLISHED] if any(real) else [],
+        names={backbone: weights.called(study, backbone) for _, backbone in used},
     )
 
 
-def _gallery(study: Study) -> Drawing:
-    table = corloc(study)
-    assert study.discovery is not None
-    first = study.discovery.datasets[0]
+def _grid(study: Study) -> DiscoveryGrid:
+    if study.discovery is None:
+        raise NotInStudyError(f"the study '{study.name}' has no discovery section. Add one.")
+    return study.discovery
+
+
+def _drawing(study: Study, names: Sequence[str]) -> Drawing:
+    """With the departures of every method on these data sets."""
+    grid = _grid(study)
+    off = [f"Only {grid.images} images of each data set are scored."] if grid.images else []
+    departures = [line for dataset in names for line in datasets.departures(study, dataset)]
     runs = {
-        f"{each.labels['method']} on {model_name(each)}": each
-        for each in table.measurements
-        if each.labels["dataset"] == first and "model" in each.labels
+        (weights.called(study, method.backbone), name): method
+        for name, method in _methods(study, grid)
+        if isinstance(method, BackboneMethod)
     }
-    return gallery(study, table, "discovery.gallery.boxes", "Boxes", first, runs.items())
+    for method in runs.values():
+        departures += paper.backbone_departures(study, method.backbone)
+        if study.backbones[method.backbone].weights == "random":
+            off.append(f"{method.backbone} has random weights.")
+    papers = {
+        run: method
+        for run, method in runs.items()
+        if isinstance(method, ObjectDino) and run[1] in dict(paper.PAPER_ROWS)
+    }
+    for name in dict.fromkeys(name for _, name in runs):
+        own = {run: method for run, method in runs.items() if run[1] == name}
+        departures += (line for method in own.values() for line in paper.untested(name, method))
+        departures += scoped({run: _method_departures(name, each) for run, each in own.items()})
+        off += scoped({r: paper.changed_settings(name, m) for r, m in papers.items() if r in own})
+    departures += scoped({run: [paper.open_settings(m, cut=True)] for run, m in papers.items()})
+    sizes = values({run: f"{method.size} pixels" for run, method in runs.items()})
+    protocol = (f"For CorLoc by a discovery method, the input's size is {sizes}.",) * bool(runs)
+    base = Drawing("discovery.tables.corloc", "Object discovery (CorLoc)", protocol=protocol)
+    return extended(base, off, departures)
+
+
+def _gallery(study: Study) -> Drawing:
+    first, runs = _grid(study).datasets[0], {}
+    for each in corloc(study).measurements:
+        if each.labels["dataset"] == first and "model" in each.labels:
+            name = model_name(each, weights.called(study, each.labels["model"]))
+            runs[f"{each.labels['method']} on {name}"] = each
+    base = _drawing(study, [first])
+    return gallery(study, base, "discovery.gallery.boxes", "Boxes", first, runs.items())
 
 
 ITEMS = [

@@ -18,16 +18,21 @@ NOTES = (
 
 
 def corloc(
-    measurements: pd.DataFrame, published: Sequence[float | None], remarks: Sequence[str] = ()
+    measurements: pd.DataFrame,
+    published: Sequence[float | None],
+    remarks: Sequence[str] = (),
+    names: Mapping[str, str] | None = None,
 ) -> Table:
-    """`published` has an entry for each measured row, in order."""
+    """`published` has an entry for each measured row, in order. `names` are the backbones'."""
     table = _scores(measurements).assign(**{PUBLISHED: pd.array(published, dtype=float)})
     note = (
         f"{PUBLISHED}: the figure reported for that method and backbone on the whole official data "
         "set, if there is one. The manual of objlens gives the sources, in docs/discovery.md."
     )
     notes = (*NOTES, *[note] * int(table[PUBLISHED].notna().any()), *remarks)
-    return Table(table, notes, _degenerate(table))
+    called = measurements.assign(model=measurements["model"].replace(dict(names or {})))
+    shown = table.assign(backbone=_scores(called)["backbone"])
+    return Table(table, notes, _degenerate(shown), on_page=shown)
 
 
 def weights(measurements: pd.DataFrame, rows: Mapping[str, Sequence[float | None]]) -> Table:

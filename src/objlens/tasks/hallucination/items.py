@@ -216,4 +216,6 @@ def _beside_paper(
         *paper.benchmark_departures(study, settings),
         *paper.decoding_departures(study, {name: study.decoders[name] for name in names}),
     ]
+    if getattr(settings, "auc", False) and any(study.decoders[n].kind == "vcd" for n in names):
+        departures.append("An image's questions share VCD's noise, so that it is encoded once.")
     return extended(drawing, off, departures, reference=study.name == PAPER)

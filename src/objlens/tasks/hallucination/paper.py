@@ -102,8 +102,6 @@ def benchmark_departures(study: Study, settings: Chair | Pope | Mme) -> list[str
     if isinstance(settings, Pope):
         own = {**own, "POPE": settings.path}
         found += _missing("splits", Pope.splits, settings.splits)
-        if settings.auc:
-            found.append("An image's questions share VCD's noise, so that it is encoded once.")
     if isinstance(settings, Chair):
         own = {**own, "The synonym list": settings.synonyms}
         found.append("The paper does not say which images it sampled, so these are others.")

@@ -1,5 +1,7 @@
 """Property probes: their artifacts and their table."""
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import fields
 from typing import Any
 
@@ -13,6 +15,7 @@ from objlens.engine.artifact import Artifact
 from objlens.engine.item import Drawing, Item, Measurement
 from objlens.engine.outside import per_plan
 from objlens.tasks.shared import datasets, head_protocol, heads, model_protocol, representations
+from objlens.tasks.shared.scope import scoped, values
 from objlens.tasks.shared.selection import Run, needed, selected
 from objlens.tasks.shared.setting_words import differences
 
@@ -84,19 +87,37 @@ def table(study: Study, runs: list[Run]) -> Drawing:
     """These runs' probes, with their departures."""
     off, departures = model_protocol.of_runs(study, runs)
     changed = [*off, *model_protocol.short_of_seeds(study, runs)]
-    for run in runs:
-        changed += differences("probes", _training(study, run.dataset), ProbeTraining())
-        if isinstance(study.models[run.model], Cnn):
-            depth, wanted = _depth(study, run), head_protocol.paper_depth(study, run.dataset)
-            changed += [f"{run.model} trains with T-{depth}, not T-{wanted}."] * (depth != wanted)
-            changed += head_protocol.off_protocol(study, run.dataset, [run.model], depth)
+    training = {(run.dataset,): _training(study, run.dataset) for run in runs}
+    changed += scoped({k: differences("probes", t, ProbeTraining()) for k, t in training.items()})
+    cnns = (run for run in runs if isinstance(study.models[run.model], Cnn))
+    cells = [*dict.fromkeys((*run[:2], _depth(study, run)) for run in cnns)]
+    for dataset, model, depth in cells:
+        if depth != (wanted := head_protocol.paper_depth(study, dataset)):
+            changed.append(f"{model} trains with T-{depth} on {dataset}, not T-{wanted}.")
+    changed += head_protocol.off_protocol(study, cells)
     return Drawing(
         "probes.tables.table",
         "Object properties, predicted from each representation",
         measurements=tuple(scores(study, run) for run in runs),
         off_protocol=tuple(dict.fromkeys(changed)),
         departures=(*departures, *ALWAYS),
+        protocol=tuple(_protocol(study, runs)),
     )
+
+
+def _protocol(study: Study, runs: list[Run]) -> Iterator[str]:
+    pairs = Counter(run[:2] for run in runs)
+    if seen := model_protocol.seen(study, pairs):
+        yield f"For the probes, the input is {seen}."
+    if training := {pair[:1]: _training(study, pair[0]) for pair in pairs}:
+        first = next(iter(training.values()))
+        images = values({key: f"{each.train_images:,} images" for key, each in training.items()})
+        yield (
+            f"A probe trains on at most {images}, for {first.steps:,} steps with a batch size of "
+            f"{first.batch_size} and a learning rate of {first.learning_rate:g}. Its number of "
+            f"seeds is {values({pair: str(count) for pair, count in pairs.items()})}."
+        )
+    yield from (line for pair in pairs for line in model_protocol.exclusions(study, *pair))
 
 
 ITEMS = [Item("probes", "table", lambda study: table(study, needed(runs_of(study), "probes")))]

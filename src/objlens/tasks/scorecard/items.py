@@ -9,7 +9,7 @@ from objlens.engine.artifact import Artifact
 from objlens.engine.item import Drawing, Item, Measurement, NotInStudyError
 from objlens.report.weakness import PART, SPLITS
 from objlens.tasks.scorecard import runs, verdicts
-from objlens.tasks.scorecard.departures import quick_method, with_departures
+from objlens.tasks.scorecard.departures import with_departures
 from objlens.tasks.shared import datasets
 
 
@@ -42,9 +42,9 @@ def _findings(study: Study) -> Drawing:
 
 def _for_paper(study: Study) -> Drawing:
     arguments: dict[str, Any] = {"verdicts": scorecard_verdicts(study), "study": study.name}
-    arguments |= {"method": [*quick_method(study)], "taken": _protocols(study)}
+    arguments["taken"] = _protocols(study)
     drawing = Drawing("scorecard.tables.for_paper", "Scores of each model", arguments)
-    return with_departures(study, drawing, quick=False)
+    return with_departures(study, drawing)
 
 
 def _by_layer(form: str, study: Study) -> Drawing:

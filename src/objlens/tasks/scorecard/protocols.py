@@ -40,9 +40,9 @@ class Protocol:
     published: Mapping[str, Mapping[str, Sequence[Any]]]
 
 
-def notes(protocols: Protocols) -> list[str]:
+def notes(protocols: Protocols) -> tuple[str, ...]:
     """For each score, its protocol; then each model's size of images and grid of tokens."""
-    return [note for each in protocols for note in _notes(Protocol(**each), len(protocols) > 1)]
+    return tuple(note for each in protocols for note in _notes(Protocol(**each)))
 
 
 def figures(protocols: Protocols) -> Figures:
@@ -65,11 +65,11 @@ def credit(shown: Figures) -> list[str]:
     return [note] if shown else []
 
 
-def _notes(protocol: Protocol, several: bool) -> Iterator[str]:
+def _notes(protocol: Protocol) -> Iterator[str]:
     stored = {model: read_taken(folder) for model, folder in protocol.scores.items()}
     metrics = {m: {row.metric for row in read_scores(at)} for m, at in protocol.scores.items()}
     inputs: dict[str, list[str]] = defaultdict(list)
-    where = f" on {protocol.dataset}" * several
+    where, settings = f" on {protocol.dataset}", protocol.settings
     for score, (metric, *_) in METRICS.items():
         if models := [model for model in stored if metric in metrics[model]]:
             taken = {model: stored[model][score] for model in models if score in stored[model]}
@@ -81,6 +81,12 @@ def _notes(protocol: Protocol, several: bool) -> Iterator[str]:
     for said, scores in inputs.items():
         if said:
             yield f"Input and grid for {listed(scores)}{where}: {said}."
+    scores = listed([score for each in inputs.values() for score in each])
+    if settings.images:
+        noun = "videos" if protocol.kind == "davis" else "images"
+        yield f"For {scores}{where}, at most {settings.images:,} {noun} are scored."
+    if settings.protocol != "spot":
+        yield f"For {scores}{where}, crowds and overlaps follow DINOSAUR's rules, not SPOT's."
 
 
 def _method(score: str, protocol: Protocol, taken: Mapping[str, Taken]) -> str:
@@ -99,8 +105,9 @@ def _method(score: str, protocol: Protocol, taken: Mapping[str, Taken]) -> str:
             if any(model not in {*taken, *protocol.sizes} for model in protocol.scores):
                 own = ", or from the model's own slots if it has any"
             every = len(slots) == len(protocol.scores)
+            count = f"{settings.segments} " if settings.segments and not every else ""
             source = "each model's own slots" if every else f"k-means on the tokens{own}"
-            return f"follows {whose} protocol on {part}, with segments from {source}"
+            return f"follows {whose} protocol on {part}, with {count}segments from {source}"
         case "corloc":
             if protocol.kind == "voc":
                 squashed = any(each.size for each in taken.values())

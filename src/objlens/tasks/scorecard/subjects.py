@@ -10,7 +10,7 @@ from objlens.config.scenes import Sprites
 from objlens.config.study import Study
 from objlens.engine.task import tasks
 from objlens.report.contest import Subjects
-from objlens.tasks.shared import contests, datasets
+from objlens.tasks.shared import contests, datasets, weights
 
 DRAWN = "scenes of flat coloured shapes, which objlens draws itself"
 SLOTS = "a model with slots, trained here"
@@ -57,8 +57,10 @@ def subjects(study: Study) -> Subjects:
     runs = [run.labels for task in tasks() if task.is_in(study) for run in task.measurements(study)]
     models, methods, data = {}, {}, {}
     for labels in runs:
-        if said := _model(study, labels.get("model")):
-            models[labels["model"]] = said
+        model = labels.get("model", "")
+        model = weights.called(study, model) if labels["task"] == "discovery" else model
+        if said := _model(study, model):
+            models[model] = said
         name = labels.get("method", "")
         kind = getattr(study.methods.get(name) or study.decoders.get(name), "kind", name)
         if kind in METHODS:

@@ -1,6 +1,6 @@
 """The scorecard: a row for each score and model, and as a paper prints it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -37,8 +37,8 @@ def table(verdicts: Path, taken: protocols.Protocols = ()) -> Table:
     data = data.astype(dict.fromkeys([*NUMBERS, *beside, *GAPS], float))
     meanings = dict.fromkeys(verdict.meaning for verdict in ordered)
     notes = (READING, wording.RULE, *wording.cautions(groups), *meanings)
-    notes += (*protocols.notes(taken), *protocols.credit(published))
-    return Table(data, notes, on_page=_on_page(data, beside))
+    notes += (*protocols.credit(published),)
+    return Table(data, notes, on_page=_on_page(data, beside), protocol=protocols.notes(taken))
 
 
 def _on_page(data: pd.DataFrame, beside: list[str]) -> pd.DataFrame:
@@ -49,10 +49,8 @@ def _on_page(data: pd.DataFrame, beside: list[str]) -> pd.DataFrame:
     return models[columns].rename(columns={"Low": "Value low", "High": "Value high"})
 
 
-def for_paper(
-    verdicts: Path, study: str, method: Sequence[str] = (), taken: protocols.Protocols = ()
-) -> Table:
-    """Models by scores, with the baselines below them. `method` ends the notes."""
+def for_paper(verdicts: Path, study: str, taken: protocols.Protocols = ()) -> Table:
+    """Models by scores, with the baselines below them."""
     groups = wording.by_data(read_verdicts(verdicts))
     ordered = [verdict for group in groups.values() for verdict in group]
     entrants, values = grid(ordered)
@@ -71,15 +69,15 @@ def for_paper(
         for row, each in enumerate(entrants)
         if any(s.is_ahead and s.entrant.name == each.name for s in verdict.ranking)
     ]
-    sizes = " and ".join(map(wording.tested_on_all, groups.values()))
+    sizes = wording.listed([*map(wording.tested_on_all, groups.values())])
     note = (
         f"Percentages, on {sizes}. A bold score is ahead of every other model's: the 95% interval "
         "of each difference leaves out zero. Trivial baselines follow the models."
     )
     models = sum(each.role != "baseline" for each in entrants)
     label = f"tab:{study}-scorecard"
-    notes = (note, *protocols.notes(taken), *method, *protocols.credit(published))
-    return Table(data, notes, bold=tuple(best), label=label, divide=models)
+    notes, how = (note, *protocols.credit(published)), protocols.notes(taken)
+    return Table(data, notes, bold=tuple(best), label=label, divide=models, protocol=how)
 
 
 def _rows(verdict: Verdict, published: protocols.Figures) -> Iterator[dict[str, Any]]:

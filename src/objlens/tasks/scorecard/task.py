@@ -4,6 +4,7 @@ from objlens.engine.artifact import Artifact
 from objlens.engine.costs import Cost
 from objlens.engine.task import Task
 from objlens.tasks.scorecard import findings, items, runs, verdicts
+from objlens.tasks.scorecard.brief import brief
 from objlens.tasks.scorecard.subjects import subjects
 from objlens.tasks.shared.sizes import test_images
 
@@ -21,6 +22,10 @@ TASK = Task(
     measurements=runs.measurements,
     items=items.ITEMS,
     contests=findings.contests,
-    page=lambda study: {"verdicts": verdicts.judged(study), "subjects": subjects(study)},
+    page=lambda study: {
+        "verdicts": verdicts.judged(study),
+        "subjects": subjects(study),
+        "brief": brief(study),
+    },
     costs={runs.STEP: Cost(True, 0.2, _images, few=200)},
 )

@@ -85,7 +85,7 @@ def table(study: Study, runs: list[Run]) -> Drawing:
     drawing = _drawing(study, "segmentation.figures.table", title, runs)
     changed = [*drawing.off_protocol, *model_protocol.short_of_seeds(study, runs)]
     if study.segmentation and (images := study.segmentation.images):
-        changed.append(f"Only {images:,} test images are scored, at most.")
+        changed.append(f"Only {images:,} test images are segmented, at most.")
     off = tuple(dict.fromkeys(changed))
     return replace(drawing, measurements=tuple(scores(study, r) for r in runs), off_protocol=off)
 

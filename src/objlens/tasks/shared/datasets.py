@@ -12,7 +12,7 @@ from objlens.config.errors import InputError, nearest
 from objlens.config.masks import Ade20k, VocSegmentation
 from objlens.config.own_data import OwnData, OwnQuestions
 from objlens.config.scenes import Clevr, OcLibrary, Splits, Sprites
-from objlens.config.study import Study
+from objlens.config.study import PAPER, Study
 from objlens.datasets.readers import reader_module
 from objlens.engine import manifest
 from objlens.engine.artifact import Artifact, Outside, describe
@@ -97,6 +97,19 @@ def own_questions(name: str, settings: OwnQuestions) -> Artifact:
     stored = _images(name, settings)
     arguments = {"settings": settings, "images": stored, "root": whole.arguments["root"]}
     return Artifact("own_questions", name, arguments)
+
+
+def asks_as_the_paper(study: Study) -> bool:
+    """Whether it asks questions on one of the VQA paper's data sets, or on a stand-in for one."""
+    names = study.vqa.datasets if study.vqa else ()
+    return study.name == PAPER or any(n in PAPER_SCENES or is_vqa_v2(study, n) for n in names)
+
+
+def follows_a_paper(study: Study) -> bool:
+    """A comparison of a user's own models follows none, unless it repeats a paper's experiment."""
+    repeats = study.discovery or study.hallucination or asks_as_the_paper(study)
+    borrows = study.vqa or study.probes or study.segmentation
+    return bool(repeats or (borrows and not study.answer_for))
 
 
 def off_protocol(study: Study, name: str) -> tuple[str, ...]:

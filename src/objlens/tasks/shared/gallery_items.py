@@ -1,4 +1,4 @@
-"""Hits and misses on a study's first data set. Each departs from the paper as its table does."""
+"""Hits and misses on a study's first data set."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -10,18 +10,19 @@ from objlens.engine.item import Drawing, Measurement, NotInStudyError
 from objlens.tasks.shared import datasets
 
 
-def model_name(run: Measurement) -> str:
-    return run.labels["model"] + " (random weights)" * (run.labels["weights"] == "random")
+def model_name(run: Measurement, name: str = "") -> str:
+    return (name or run.labels["model"]) + " (random weights)" * (run.labels["weights"] == "random")
 
 
 def gallery(
     study: Study,
-    table: Drawing,
+    base: Drawing,
     function: str,
     what: str,
     dataset: str,
     runs: Iterable[tuple[str, Measurement]],
 ) -> Drawing:
+    """`base` has the departures of these runs, and of no others."""
     images = datasets.images(study, dataset)
     pictures = Artifact("pictures", datasets.source(study, dataset)[0], images)
     shared: dict[str, Any] = {"images": images["images"], "pictures": pictures}
@@ -30,5 +31,5 @@ def gallery(
         raise NotInStudyError(f"the study '{study.name}' runs no model on {dataset}. Add one.")
     title = f"{what} on {datasets.shown(study, dataset)}: hits and misses"
     return replace(
-        table, function=function, title=title, arguments={"runs": entries}, measurements=()
+        base, function=function, title=title, arguments={"runs": entries}, measurements=()
     )

@@ -10,7 +10,9 @@ from objlens.config.scenes import Sprites
 from objlens.config.study import Study
 from objlens.config.vqa import ExcludedSeed
 from objlens.config.vqa_seeds import excluded_seeds, listed_seeds
+from objlens.engine.outside import per_plan
 from objlens.tasks.shared import datasets, representations
+from objlens.tasks.shared.scope import scoped, values
 from objlens.tasks.shared.selection import Run
 from objlens.tasks.shared.setting_words import changed_settings, differs
 
@@ -81,7 +83,27 @@ def rows(study: Study, dataset: str) -> list[str]:
     return [model for model in MODELS if model not in LEFT_OUT.get(original, ())]
 
 
-def off_protocol(study: Study, dataset: str, name: str) -> Iterator[str]:
+def changed(study: Study, pairs: Iterable[tuple[str, str]]) -> list[str]:
+    """The settings of these models that differ from the paper's, each on these data sets."""
+    said: dict[str, dict[tuple[str], list[str]]] = {}
+    for dataset, model in pairs:
+        said.setdefault(model, {})[dataset,] = _changed(study, dataset, model)
+    return [line for each in said.values() for line in scoped(each)]
+
+
+@per_plan
+def _changed(study: Study, dataset: str, name: str) -> list[str]:
+    return [*_off_protocol(study, dataset, name)]
+
+
+def seen(study: Study, pairs: Iterable[tuple[str, str]]) -> str:
+    """What these models see on these data sets, such as `84 pixels`. Empty if none sees images."""
+    sizes = {p: getattr(representations.settings(study, *p), "image_size", None) for p in pairs}
+    said = {p: f"{size} pixels" if size else "no image" for p, size in sizes.items()}
+    return values(said) if any(sizes.values()) else ""
+
+
+def _off_protocol(study: Study, dataset: str, name: str) -> Iterator[str]:
     """The settings of a model that differ from the paper's on this data set."""
     if representations.labels(study, name).get("weights") == "random":
         yield f"{name} has random weights."
@@ -142,11 +164,13 @@ def too_few_seeds(seeds: Iterable[int | None]) -> Iterator[str]:
         yield f"Trained models have {count} of the {TRAINED_SEEDS} seeds."
 
 
-def short_of_seeds(study: Study, runs: Sequence[Run]) -> Iterator[str]:
+def short_of_seeds(study: Study, runs: Sequence[Run]) -> list[str]:
     """`too_few_seeds` for each model on each data set. A seed excluded by name is not missed."""
+    said = {}
     for pair in dict.fromkeys(run[:2] for run in runs if run.seed is not None):
         ran = [run.seed for run in runs if run[:2] == pair]
-        yield from too_few_seeds([*ran, *(entry.seed for entry in _excluded(study, *pair))])
+        said[pair] = too_few_seeds([*ran, *(entry.seed for entry in _excluded(study, *pair))])
+    return scoped(said)
 
 
 def exclusions(study: Study, dataset: str, model: str) -> Iterator[str]:
@@ -166,12 +190,11 @@ def _excluded(study: Study, dataset: str, model: str) -> list[ExcludedSeed]:
 
 def of_runs(study: Study, runs: Sequence[Run]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """A drawing's `off_protocol` and `departures`, as far as its data sets and models go."""
-    changed: list[str] = []
+    pairs = dict.fromkeys(run[:2] for run in runs)
     found: list[str] = []
-    for dataset, model in dict.fromkeys(run[:2] for run in runs):
-        changed += off_protocol(study, dataset, model)
+    for dataset, model in pairs:
         found += [*datasets.departures(study, dataset), *other_departures(study, model)]
         found += exclusions(study, dataset, model)
         if model not in rows(study, dataset):
             found.append(f"The paper has no {model} on {dataset}.")
-    return tuple(dict.fromkeys(changed)), tuple(dict.fromkeys(found))
+    return tuple(changed(study, pairs)), tuple(dict.fromkeys(found))

@@ -13,15 +13,15 @@ from objlens.engine import manifest
 from objlens.engine.artifact import Artifact, Outside
 from objlens.questions.template_files import template_files
 from objlens.tasks.shared import datasets, official
-from objlens.tasks.shared.setting_words import differences
+from objlens.tasks.shared.setting_words import differences, show
 
 # These are no mere settings of the protocol: `departures` says what they mean.
 FREE = ("seed", "balance", "templates")
 OURS = (
     "Questions come from objlens's own templates, whose answers are balanced more strictly than "
-    "the paper's, so a question's words give less away. A model that cannot see scores about 50 on "
-    "Less and Greater here, and about 75 in the paper (questions.templates)."
+    "the paper's, so a question's words give less away (questions.templates)."
 )
+BLIND = "A model that cannot see scores about 50 on Less and Greater here, and 75 in the paper."
 ADAPTED = (
     "Questions come from CLEVR's templates, less those about an attribute that the data set lacks. "
     "The paper's own changes to them are unpublished."
@@ -70,7 +70,7 @@ def departures(study: Study, name: str) -> tuple[str, ...]:
     if isinstance(entry, VqaV2 | OwnQuestions):
         return ()
     if study.questions.templates == OWN:
-        return (OURS,)
+        return (f"{OURS} {BLIND}" if "compare_integer" in study.questions.families else OURS,)
     return () if datasets.original_of(entry) == "clevr" else (ADAPTED,)
 
 
@@ -79,3 +79,15 @@ def off_protocol(study: Study, name: str) -> tuple[str, ...]:
     if isinstance(datasets.source(study, name)[1], VqaV2 | OwnQuestions):
         return ()
     return tuple(differences("questions", study.questions, QuestionSettings(), *FREE))
+
+
+def protocol(study: Study, name: str) -> list[str]:
+    """How a data set's questions are generated, if they are."""
+    if isinstance(datasets.source(study, name)[1], VqaV2 | OwnQuestions):
+        return []
+    asked = study.questions
+    whose = "objlens's" if asked.templates == OWN else "CLEVR's"
+    return [
+        f"Each image has at most {asked.per_image} questions, from {whose} templates of the kind "
+        f"{show(asked.families)}."
+    ]

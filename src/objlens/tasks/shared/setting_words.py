@@ -52,9 +52,13 @@ def changed_settings(ours: Any, papers: Any) -> Iterator[tuple[str, Any, Any]]:
             yield key, own, usual
 
 
+def called(key: str) -> str:
+    return WORDS.get(key, key.replace("_", " "))
+
+
 def differs(key: str, ours: object, papers: object) -> str:
     """Such as "the batch size is 4, not 64"."""
-    name = WORDS.get(key, key.replace("_", " "))
+    name = called(key)
     if isinstance(ours, list) and isinstance(papers, list) and {*ours} < {*papers}:
         return f"the {name} lacks {show([each for each in papers if each not in ours])}"
     return f"the {name} is {show(ours)}, not {show(papers)}"

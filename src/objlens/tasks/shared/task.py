@@ -17,6 +17,7 @@ def _off_protocol(study: Study) -> Iterator[str]:
 TASK = Task(
     place=0,
     off_protocol=_off_protocol,
+    follows_a_paper=datasets.follows_a_paper,
     costs={
         "weights": Cost(False, 0, one),
         "check": Cost(True, 0, one),

@@ -7,6 +7,7 @@ from pathlib import Path
 from objlens.backbones.folders import check_file, check_folder
 from objlens.config.backbones import FACTORY, HUB, Backbone, normalisation
 from objlens.config.errors import InputError
+from objlens.config.models import BackboneModel
 from objlens.config.study import Study
 from objlens.engine import manifest, pins
 from objlens.engine.artifact import Outside, describe
@@ -28,6 +29,16 @@ def architecture(study: Study, name: str) -> Outside:
 def labels(study: Study, name: str) -> dict[str, str]:
     """The columns of `measurements.csv` that describe a backbone."""
     return {"backbone": name, "weights": study.backbones[name].weights}
+
+
+def called(study: Study, name: str) -> str:
+    """A backbone's name for readers: that of the study's model which is its tokens, if any."""
+    sections = (study.scorecard, study.probes, study.vqa)
+    used = {model: study.models.get(model) for s in sections if s for model in s.models or ()}
+    same = [
+        m for m, each in used.items() if isinstance(each, BackboneModel) and each.backbone == name
+    ]
+    return same[0] if len(same) == 1 else name
 
 
 def assumptions(study: Study, models: Iterable[str]) -> Iterator[str]:

@@ -9,26 +9,19 @@ from dataclasses import replace
 from objlens.config.study import PAPER, Study
 from objlens.engine.artifact import Outside
 from objlens.engine.item import Drawing, NotInStudyError, extended
-from objlens.engine.outside import per_plan
 from objlens.tasks.shared import head_protocol, model_protocol, paper_counts
-from objlens.tasks.shared.datasets import PAPER_SCENES, is_vqa_v2, shown
+from objlens.tasks.shared.datasets import asks_as_the_paper, is_vqa_v2, shown
 from objlens.tasks.shared.heads import grid
 from objlens.tasks.shared.questions import questions
+from objlens.tasks.shared.scope import scoped
 from objlens.tasks.shared.selection import whole_scene_sets
-from objlens.tasks.shared.setting_words import differences
 from objlens.tasks.vqa import runs as vqa
 from objlens.tasks.vqa.runs import Cell
 
 
-def follows_paper(study: Study) -> bool:
-    """Whether it asks questions on one of the paper's data sets, or on a stand-in for one."""
-    names = study.vqa.datasets if study.vqa else ()
-    return study.name == PAPER or any(n in PAPER_SCENES or is_vqa_v2(study, n) for n in names)
-
-
 def with_number(study: Study, number: str, base: Drawing) -> Drawing:
     """Put `number`, such as `Figure 2`, in the title, but only if the study follows the paper."""
-    return replace(base, title=f"{number}. {base.title}") if follows_paper(study) else base
+    return replace(base, title=f"{number}. {base.title}") if asks_as_the_paper(study) else base
 
 
 def needs(study: Study, datasets: list[str], wanted: str) -> list[str]:
@@ -124,12 +117,8 @@ def drawing(
         whole: Whether the paper's item shows all of its models, so that others are missed.
         scored: Whether it takes their accuracies, as `measurements`.
     """
-    changed: list[str] = []
-    found: list[str] = []
-    for cell in chosen:
-        settings, others = _departures(study, cell)
-        changed += settings
-        found += others
+    changed = head_protocol.off_protocol(study, chosen)
+    found = [*head_protocol.other_departures(study, chosen)]
     names = dict.fromkeys(cell.dataset for cell in chosen)
     for name in names if whole else ():
         shown_there = (c.model for c in chosen if c.dataset == name and c.model in study.models)
@@ -137,13 +126,9 @@ def drawing(
         lines = head_protocol.row_departures(papers, [*dict.fromkeys(shown_there)])
         found += [f"{name}: {line}" if len(names) > 1 else line for line in lines]
     measurements = tuple(vqa.accuracies(study, list(chosen))) if scored else ()
-    return extended(Drawing(function, title, measurements=measurements), changed, found)
-
-
-@per_plan
-def _departures(study: Study, cell: Cell) -> tuple[list[str], list[str]]:
-    changed = head_protocol.off_protocol(study, cell.dataset, [cell.model], cell.depth)
-    return list(changed), list(head_protocol.other_departures(study, *cell))
+    protocol = tuple(head_protocol.protocol(study, chosen))
+    base = Drawing(function, title, measurements=measurements, protocol=protocol)
+    return extended(base, changed, found)
 
 
 def with_floors(study: Study, base: Drawing) -> Drawing:
@@ -180,20 +165,9 @@ def at_paper_depth(
 
 def at_every_depth(study: Study, function: str, title: str, datasets: Sequence[str]) -> Drawing:
     chosen = cells(study, datasets, sorted(grid(study).depths))
-    changed = []
+    said = {}
     for pair in dict.fromkeys(cell[:2] for cell in chosen):
         depths = tuple(cell.depth for cell in chosen if cell[:2] == pair)
-        if depths != head_protocol.DEPTHS:
-            ours, papers = (
-                ", ".join(f"T-{d}" for d in ds) for ds in (depths, head_protocol.DEPTHS)
-            )
-            changed.append(f"Models have the heads {ours}, not {papers}.")
-    return extended(drawing(study, function, title, chosen), changed)
-
-
-def with_long_run(study: Study, base: Drawing) -> Drawing:
-    """A drawing with the long run's departures too. `vqa.long_run` gives its head."""
-    cell = vqa.long_run(study)[0]
-    own = drawing(study, base.function, base.title, [cell], whole=False, scored=False)
-    changed = differences("vqa.long_run", grid(study).long_run, head_protocol.LONG_RUN)
-    return extended(base, [*own.off_protocol, *changed], own.departures)
+        ours, papers = (", ".join(f"T-{d}" for d in ds) for ds in (depths, head_protocol.DEPTHS))
+        said[pair] = [f"Models have the heads {ours}, not {papers}."] * (ours != papers)
+    return extended(drawing(study, function, title, chosen), scoped(said))

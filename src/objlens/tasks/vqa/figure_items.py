@@ -9,11 +9,12 @@ from functools import partial
 
 from objlens.config.study import Study
 from objlens.engine.item import Drawing, Item, NotInStudyError, extended
-from objlens.tasks.shared.datasets import is_vqa_v2, shown
+from objlens.tasks.shared.datasets import asks_as_the_paper, is_vqa_v2, shown
 from objlens.tasks.shared.head_protocol import other_head, paper_depth
 from objlens.tasks.shared.heads import grid
 from objlens.tasks.shared.model_protocol import MODELS
 from objlens.tasks.shared.representations import domain
+from objlens.tasks.shared.scope import scoped
 from objlens.tasks.shared.selection import whole_scene_sets
 from objlens.tasks.vqa import choice
 from objlens.tasks.vqa import size_items as sizes
@@ -95,7 +96,7 @@ def _figure17(study: Study) -> Drawing:
     }
     cells = [cell for n, depth in depths.items() for cell in choice.cells(study, [n], [depth])]
     heads = "; ".join(f"T-{depth} on {shown(study, name)}" for name, depth in depths.items())
-    changed = [line for n, d in depths.items() for line in other_head(d, paper_depth(study, n))]
+    changed = scoped({(n,): other_head(d, paper_depth(study, n)) for n, d in depths.items()})
     left = [f"{name} has too few models." for name in (*scenes, *real) if name not in depths]
     found = choice.drawing(study, "vqa.ranks.categories", f"{title} ({heads})", cells)
     return extended(found, changed, left)
@@ -132,7 +133,7 @@ def numbered(figures: Mapping[int, Callable[[Study], Drawing]]) -> list[Item]:
 
 
 def _is_shown(number: int, study: Study) -> bool:
-    return number not in REPEATS or choice.follows_paper(study)
+    return number not in REPEATS or asks_as_the_paper(study)
 
 
 def _figure(number: int, plan: Callable[[Study], Drawing], study: Study) -> Drawing:

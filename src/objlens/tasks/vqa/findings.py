@@ -12,12 +12,15 @@ from objlens.tasks.vqa import runs as vqa
 
 MEANING = (
     "VQA, or visual question answering, is the share of questions about unseen images that a head "
-    "answers rightly, once trained on the model's tokens. T-{0} names a head of depth {0}. The "
-    "baseline 'majority' gives the commonest answer, 'family-majority' gives that of each kind of "
-    "question, and 'question-only' is a head that never sees the image. "
+    "answers rightly, once trained on the model's tokens. T-{0} names a head of depth {0}. {1}"
     "Short training rewards tokens that are quick to learn from, so a longer run may change the "
     "order."
 )
+BASELINES = {
+    "majority": "gives the commonest answer",
+    "family-majority": "gives the commonest answer to each kind of question",
+    "question-only": "is a head that never sees the image",
+}
 
 
 def contests(study: Study) -> Iterator[Contest]:
@@ -34,10 +37,12 @@ def contests(study: Study) -> Iterator[Contest]:
     for dataset in grid.datasets:
         for depth in grid.depths:
             runs = vqa.accuracies(study, [c for c in vqa.cells(study, dataset) if c.depth == depth])
+            ran = {run.labels["model"] for run in runs}
+            said = (f"The baseline '{b}' {does}. " for b, does in BASELINES.items() if b in ran)
             yield Contest(
                 "Can questions about objects be answered from the model?",
                 data(study, dataset),
-                [Measure("accuracy", f"VQA, T-{depth}", MEANING.format(depth))],
+                [Measure("accuracy", f"VQA, T-{depth}", MEANING.format(depth, "".join(said)))],
                 grouped((named(run), run) for run in runs),
                 "vqa.steps.accuracy.per_image",
                 lambda model: "" if model in grid.models else "not under vqa.models",

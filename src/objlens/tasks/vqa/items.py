@@ -5,7 +5,7 @@ from functools import partial
 
 from objlens.config.study import Study
 from objlens.config.vqa import COUNTED_BASELINES
-from objlens.engine.item import Drawing, Item, Measurement, NotInStudyError
+from objlens.engine.item import Drawing, Item, NotInStudyError
 from objlens.tasks.shared import datasets, model_protocol
 from objlens.tasks.shared.datasets import PAPER_SCENES, shown
 from objlens.tasks.shared.gallery_items import gallery, model_name
@@ -60,17 +60,14 @@ def _curves(study: Study) -> Drawing:
 
 
 def _gallery(study: Study) -> Drawing:
-    table = _everything(study)
-    assert study.vqa is not None
-    first, runs = study.vqa.datasets[0], dict[str, Measurement]()
-    for each in table.measurements:
-        if each.labels["dataset"] == datasets.shown(study, first) and "weights" in each.labels:
-            runs.setdefault(model_name(each), each)
-    named = (
-        (f"{model}, T-{each.labels['depth']}, seed {each.labels['seed']}", each)
-        for model, each in runs.items()
-    )
-    return gallery(study, table, "vqa.gallery.answers", "Answers", first, named)
+    first, cells = grid(study).datasets[0], dict[str, vqa.Cell]()
+    for cell in vqa.cells(study, first):
+        if cell.model in study.models:
+            cells.setdefault(cell.model, cell)
+    base = choice.drawing(study, "", "", [*cells.values()], whole=False, scored=False)
+    runs = (vqa.accuracy(study, *cell)[0] for cell in cells.values())
+    named = ((f"{model_name(r)}, T-{r.labels['depth']}, seed {r.labels['seed']}", r) for r in runs)
+    return gallery(study, base, "vqa.gallery.answers", "Answers", first, named)
 
 
 ITEMS = [

@@ -38,7 +38,7 @@ def _datasets(study: Study, model: str) -> list[str]:
 
 
 def _off_protocol(study: Study, pairs: Sequence[tuple[str, str]]) -> tuple[str, ...]:
-    found = [line for pair in pairs for line in model_protocol.off_protocol(study, *pair)]
+    found = model_protocol.changed(study, pairs)
     found += [line for dataset, _ in pairs for line in datasets.off_protocol(study, dataset)]
     return tuple(dict.fromkeys(found))
 
@@ -136,7 +136,7 @@ def _numbered(number: int, plan: Callable[[Study], Drawing], **more: Any) -> Ite
 
 
 ITEMS = [
-    _numbered(1, _table1, shown=choice.follows_paper),  # every page describes its models
+    _numbered(1, _table1, shown=datasets.asks_as_the_paper),  # every page describes its models
     _numbered(2, _table2),
     *(_numbered(n, partial(_settings_table, n)) for n in SETTINGS_TABLES),
 ]

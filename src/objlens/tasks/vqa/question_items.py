@@ -6,17 +6,20 @@ from objlens.config.study import Study
 from objlens.engine.item import Drawing, Item, extended
 from objlens.tasks.shared import datasets
 from objlens.tasks.shared.heads import grid
-from objlens.tasks.shared.questions import departures, off_protocol, questions
+from objlens.tasks.shared.questions import departures, off_protocol, protocol, questions
 from objlens.tasks.shared.representations import domain
-from objlens.tasks.vqa.choice import follows_paper, with_counts, with_number
+from objlens.tasks.shared.scope import scoped
+from objlens.tasks.vqa.choice import with_counts, with_number
 
 
 def _drawing(study: Study, function: str, title: str, **arguments: Any) -> Drawing:
     names = grid(study).datasets
-    found = [d for n in names for d in (*datasets.departures(study, n), *departures(study, n))]
+    found = [line for name in names for line in datasets.departures(study, name)]
+    found += scoped({(name,): departures(study, name) for name in names})
     arguments["questions"] = {datasets.shown(study, n): questions(study, n) for n in names}
-    changed = [change for name in names for change in off_protocol(study, name)]
-    return extended(Drawing(function, title, arguments), changed, found)
+    changed = scoped({(name,): off_protocol(study, name) for name in names})
+    said = tuple(scoped({(name,): protocol(study, name) for name in names}))
+    return extended(Drawing(function, title, arguments, protocol=said), changed, found)
 
 
 def _table6(study: Study) -> Drawing:
@@ -33,4 +36,7 @@ def _figure9(study: Study) -> Drawing:
     return with_number(study, "Figure 9", found)
 
 
-ITEMS = [Item("table6", "table", _table6, shown=follows_paper), Item("figure9", "figure", _figure9)]
+ITEMS = [
+    Item("table6", "table", _table6, shown=datasets.asks_as_the_paper),
+    Item("figure9", "figure", _figure9),
+]

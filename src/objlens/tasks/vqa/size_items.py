@@ -8,8 +8,9 @@ from dataclasses import replace
 from objlens.config.study import Study
 from objlens.engine.item import Drawing, NotInStudyError, extended
 from objlens.tasks.shared import datasets
-from objlens.tasks.shared.head_protocol import other_head, paper_depth
+from objlens.tasks.shared.head_protocol import LONG_RUN, other_head, paper_depth
 from objlens.tasks.shared.heads import grid
+from objlens.tasks.shared.setting_words import differences
 from objlens.tasks.vqa import choice
 from objlens.tasks.vqa import runs as vqa
 from objlens.tasks.vqa.choice import substitutes
@@ -50,10 +51,16 @@ def figure8(study: Study) -> Drawing:
 
     runs = [*(each for cell in short for each in vqa.heads(study, cell)), long_run]
     title = "Validation accuracy during training, with the long run"
-    found = choice.drawing(study, "vqa.lines.curves", title, short, whole=False, scored=False)
+    found = choice.drawing(
+        study, "vqa.lines.curves", title, [*short, long], whole=False, scored=False
+    )
     others = f"The short runs are not SA and DINOv2 with T-2 on {PAPER_SIZES[0]}."
     changed = substitutes(study, [others] * (short != SHORT_RUNS))
-    return extended(choice.with_long_run(study, found), changed, runs=runs)
+    changed += differences("vqa.long_run", grid(study).long_run, LONG_RUN)
+    if changed or found.off_protocol:
+        steps = long_run["run"].arguments["training"].steps
+        changed.append(f"The long run is {long.model}'s, lengthened to {steps:,} steps.")
+    return extended(found, changed, runs=runs)
 
 
 def _images(study: Study, name: str) -> int | None:

@@ -90,8 +90,9 @@ def notes(measurements: pd.DataFrame) -> tuple[str, ...]:
     seeded = overall.dropna(subset="seed")
     counts = seeded.groupby(["model", "dataset", "depth"], sort=False)["seed"].nunique()
     seeds = counts.groupby("model", sort=False).agg(_seeds)
+    every = overall["model"].nunique()
     over = "; ".join(
-        f"{said}" + (f" for {', '.join(models.index)}" if len(models) < len(seeds) else "")
+        f"{said}" + (f" for {', '.join(models.index)}" if len(models) < every else "")
         for said, models in seeds.groupby(seeds, sort=False)
     )
     found = [f"Percent of test questions answered rightly ({tested}); {over or 'no seeds'}."]
