@@ -1,14 +1,15 @@
 """Users' text in a figure, in scripts that matplotlib's own font lacks."""
 
-import textwrap
+import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from matplotlib import font_manager, ft2font, rcParams
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+JOINTS = re.compile(r"(?<=[-_/:=.,])(?=\w)|(?<=[a-z])(?=[A-Z][a-z])")
 MISSING = "[no\N{NO-BREAK SPACE}font]"
 NOTE = (
     f"{MISSING}: no font on this machine has that text's characters. The figure's .csv holds the "
@@ -65,12 +66,34 @@ def font_notes(figure: Figure) -> tuple[str, ...]:
     return (NOTE,) if any(MISSING in text.get_text() for text in figure.findobj(Text)) else ()
 
 
-def wrapped(text: str, columns: int, lines: int) -> str:
-    """As `textwrap.fill`. A Chinese or Japanese character takes two columns, and needs no space."""
-    if any(unicodedata.east_asian_width(each) in "WF" for each in text):
-        columns //= 2
-    rows = textwrap.wrap(text, columns)
+def wrapped(text: str, columns: int, lines: int = 99) -> str:
+    """A Chinese or Japanese character takes two columns, and needs no space."""
+
+    def width(part: str) -> int:
+        return sum(1 + (unicodedata.east_asian_width(each) in "WF") for each in part)
+
+    rows = lines_of(text, columns, width)
     return "\n".join(rows[:lines]) + "…" * (len(rows) > lines)
+
+
+def lines_of(text: str, room: float, width: Callable[[str], float]) -> list[str]:
+    rows: list[str] = []
+    for word in text.split():
+        for at, piece in enumerate(pieces(word, room, width)):
+            if rows and width(longer := rows[-1] + " " * (not at) + piece) <= room:
+                rows[-1] = longer
+            else:
+                rows.append(piece)
+    return rows
+
+
+def pieces(word: str, room: float, width: Callable[[str], float]) -> list[str]:
+    """A word that fits stays whole. Another breaks at its joints, and elsewhere only if it must."""
+    if width(word) <= room:
+        return [word]
+    return [
+        each for part in JOINTS.split(word) for each in ([part] if width(part) <= room else part)
+    ]
 
 
 def _lacking(font: ft2font.FT2Font, characters: set[str]) -> set[str]:

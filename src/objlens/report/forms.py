@@ -3,8 +3,7 @@
 import json
 import re
 import textwrap
-import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,42 +13,17 @@ from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from tabulate import tabulate
 
+from objlens.report import latex
 from objlens.report.gallery import write_gallery
+from objlens.report.layout import CELLS, EMPTY, Cells
 from objlens.report.output import Plot, Table
 from objlens.report.papers import Paper, called
+from objlens.report.wording import listed
 
-EMPTY = "n/a"
-CELLS = "cells.json"  # a table as the page shows it
-# The rows, and the characters of notes, that one page of LaTeX holds together.
-FLOAT_ROWS, FLOAT_CHARACTERS = 30, 1000
+PRINTED = 1200  # characters of notes and departures. With more, LaTeX has the latter as comments
 PAGE_COLUMNS, PAGE_LINES = 110, 60  # of the text that follows a figure in its PDF
-BOOKTABS = (r"\toprule", r"\midrule", r"\bottomrule")
-# Around a table, these shrink it if it is wider than the text and the document loads graphicx.
-FITTED = (
-    r"\smallskip\sbox0{",
-    r"}\ifdefined\resizebox\ifdim\wd0>\linewidth"
-    r"\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi\usebox0",
-)
 FOLDS = {(" ±",): "{} ± {}", (" low", " high"): "{} ({} to {})", ("_low", "_high"): "{} ({} to {})"}
 FORMULA = tuple("=+-@\t\r")  # how text starts that a spreadsheet would run
-LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "*": "{*}",
-    "≥": r"$\geq$",
-    "≤": r"$\leq$",
-    "≈": r"$\approx$",
-    "−": "$-$",
-}
-# pdflatex reads accented Latin letters, but no Greek ones.
-GREEK = "αβγδεζηθικμνξπρστυφχψω"
-LATEX |= {letter: f"$\\{unicodedata.name(letter).split()[-1].lower()}$" for letter in GREEK}
-LATEX |= {"λ": r"$\lambda$", "Δ": r"$\Delta$"}
 
 
 def write_csv(path: Path, data: pd.DataFrame, decimals: int | None = None) -> None:
@@ -67,9 +41,9 @@ def write_table(
 ) -> None:
     """Write `.csv`, the page's cells, and `.md` and `.tex` with the notes and departures."""
     write_csv(stem.with_suffix(".csv"), table.data, table.decimals)
-    header, rows = _cells(table.data if table.on_page is None else table.on_page, table.decimals)
-    shown = {"header": header, "rows": rows, "bold": table.bold}
-    stem.with_name(CELLS).write_text(json.dumps(shown), encoding="utf-8")
+    data = table.data if table.on_page is None else table.on_page
+    shown = Cells(*_cells(data, table.decimals), table.bold)
+    stem.with_name(CELLS).write_text(json.dumps(shown._asdict()), encoding="utf-8")
 
     numeric = {str(name) for name in table.data.select_dtypes(["number", "bool"])}
     header, rows = _cells(table.data, table.decimals)
@@ -77,8 +51,11 @@ def write_table(
     remarks = [*table.notes, *(paper.citation for paper in papers)]
     remarks += [f"Departs from {called(papers)}: {departure}" for departure in departures]
 
+    cells = [[_markdown(cell) for cell in row] for row in rows]
+    for row, column in table.bold:
+        cells[row][column] = f"**{cells[row][column]}**"
     grid = tabulate(
-        _marked(rows, _markdown, "**{}**", table),
+        cells,
         [_markdown(name) for name in header],
         "pipe",
         colalign=align,
@@ -88,52 +65,14 @@ def write_table(
     markdown = f"**{_markdown(title)}**\n\n{grid}\n{bullets}".rstrip() + "\n"
     stem.with_suffix(".md").write_text(markdown, encoding="utf-8")
 
-    columns = "".join(side[0] for side in align)
-    body = _marked(rows, _latex, r"\textbf{{{}}}", table)
-    latex = _floats(title, header, body, columns, " ".join(remarks), table)
-    stem.with_suffix(".tex").write_text(latex, encoding="utf-8")
-
-
-def _marked(
-    rows: list[list[str]], escape: Callable[[str], str], bold: str, table: Table
-) -> list[list[str]]:
-    cells = [[escape(cell) for cell in row] for row in rows]
-    for row, column in table.bold:
-        cells[row][column] = bold.format(cells[row][column])
-    return cells
-
-
-def _floats(
-    title: str, header: list[str], cells: list[list[str]], columns: str, remarks: str, table: Table
-) -> str:
-    """LaTeX drops what does not fit a float's page, so a tall table takes several floats."""
-    top, middle, bottom = BOOKTABS if table.label else [r"\hline"] * 3
-    opening, closing = FITTED if table.label else ("", "")
-    names = map(_stacked if table.label else _latex, header)
-    first, *body = (" & ".join(row) + r" \\" for row in (names, *cells))
-    if table.divide and table.divide < len(body):
-        body[table.divide] = f"{middle} {body[table.divide]}"
-    caption = rf"\caption{{{_latex(title)}.}}" + rf"\label{{{table.label}}}" * bool(table.label)
-    lines = []
-    for start in range(0, max(len(body), 1), FLOAT_ROWS):
-        lines += [
-            r"\begin{table}\centering" + r"\small\setlength{\tabcolsep}{4pt}" * bool(table.label),
-            rf"{_latex(title)}, continued.\par" if start else caption,
-            opening + rf"\begin{{tabular}}{{{columns}}}",
-            *(top, first, middle, *body[start : start + FLOAT_ROWS], bottom),
-            r"\end{tabular}" + closing,
-            r"\end{table}",
-        ]
-    # Not in the caption, where LaTeX stops at some 3,000 characters. Long ones follow the float.
-    notes = rf"\par\smallskip{{\footnotesize\raggedright {_latex(remarks)}\par}}"
-    lines.insert(len(lines) - (len(remarks) < FLOAT_CHARACTERS), notes)
-    return "\n".join(lines) + "\n"
-
-
-def _stacked(name: str) -> str:
-    """A column's name on several lines, so that the table stays narrow."""
-    lines = [*map(_latex, textwrap.wrap(name, 10, break_long_words=False))]
-    return r"\shortstack{" + r"\\".join(lines) + "}" if len(lines) > 1 else _latex(name)
+    notes, hidden = [*table.notes], remarks[len(table.notes) :]
+    if departures:
+        authors = listed([paper.authors for paper in papers]) or "the paper"
+        notes.append(f"These runs depart from the protocol of {authors}.")
+    if sum(map(len, (*notes, *departures))) <= PRINTED:
+        notes, hidden = [*notes, *departures], [paper.citation for paper in papers]
+    text = latex.table(shown, title, notes, table.label, table.divide) + latex.comments(hidden)
+    stem.with_suffix(".tex").write_text(text, encoding="utf-8")
 
 
 def _cells(data: pd.DataFrame, decimals: int) -> tuple[list[str], list[list[str]]]:
@@ -208,7 +147,3 @@ def _cell(value: Any, decimals: int) -> str:
 def _markdown(text: str) -> str:
     # An underscore within a word is plain text already.
     return re.sub(r"[\\`*\[\]<>|$&~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
-
-
-def _latex(text: str) -> str:
-    return "".join(LATEX.get(character, character) for character in text)

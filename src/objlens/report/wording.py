@@ -100,7 +100,8 @@ def _clauses(verdict: Verdict) -> Iterator[str]:
     elif margin.outcome == Outcome.AHEAD:
         yield f"{name} beats {baseline}"
     if margin and margin.outcome in NO_BETTER:
-        yield f"{'the best model' if lead else name} does not clearly beat {baseline}"
+        which = "its own baseline" if verdict.standing(margin.other).entrant.of else baseline
+        yield f"{'the best model' if lead else name} does not clearly beat {which}"
 
 
 def counted(names: Collection[str], plural: str) -> str:

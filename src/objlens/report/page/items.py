@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from objlens.report.gallery import address, read_gallery
+from objlens.report.layout import Block, read_blocks
 from objlens.report.page.downloads import Download, Offer
-from objlens.report.page.tables import Block, read_blocks
 from objlens.report.papers import Paper, called
 
 PICTURES, TABLES, FIGURES = "What the models see", "Tables", "Figures"

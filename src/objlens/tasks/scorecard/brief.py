@@ -93,7 +93,7 @@ def _others(study: Study) -> Iterator[str]:
         used = dict.fromkeys(each.labels.get("backbone") for each in corloc(study).measurements)
         known = {each: discovery_protocol.known_backbone(study, each) for each in used if each}
         if other := [called(study, each) for each in known if not known[each]]:
-            yield f"The Object-DINO paper has no CorLoc for the weights of {listed(other)}."
+            yield f"For CorLoc, the weights of {listed(other)} are not the Object-DINO paper's."
     if study.hallucination:
         lines = hallucination.changed_models(study, study.hallucination.language_models)
         yield from (line.replace("the paper", "the Object-DINO paper") for line in lines)

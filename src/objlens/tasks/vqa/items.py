@@ -62,7 +62,7 @@ def _curves(study: Study) -> Drawing:
 def _gallery(study: Study) -> Drawing:
     first, cells = grid(study).datasets[0], dict[str, vqa.Cell]()
     for cell in vqa.cells(study, first):
-        if cell.model in study.models:
+        if cell.model in study.models and "weights" in vqa.labels(study, first, cell.model):
             cells.setdefault(cell.model, cell)
     base = choice.drawing(study, "", "", [*cells.values()], whole=False, scored=False)
     runs = (vqa.accuracy(study, *cell)[0] for cell in cells.values())

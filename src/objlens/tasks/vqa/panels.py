@@ -3,7 +3,6 @@
 Throughout, `kinds` maps each model to its `kind`, in the order in which the models are shown.
 """
 
-import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +16,7 @@ from matplotlib.lines import Line2D
 
 from objlens.config.models import nature
 from objlens.metrics.intervals import t_interval
+from objlens.report import fonts
 from objlens.report.measurements import model_names
 from objlens.report.style import colour_and_marker
 
@@ -91,7 +91,7 @@ def over_seeds(rows: pd.DataFrame, keys: Sequence[str], name: str) -> pd.DataFra
 
 
 def wrapped(text: str, inches: float) -> str:
-    return textwrap.fill(text, max(int(inches / LETTER), 8), break_on_hyphens=False)
+    return fonts.wrapped(text, max(int(inches / LETTER), 8))
 
 
 def panels(

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from tabulate import tabulate
 
-from objlens.report.forms import EMPTY
+from objlens.report.layout import EMPTY
 from objlens.report.measurements import LABELS, read_measurements
 from objlens.tasks.vqa.tables import SPREAD, by_category, labelled
 

@@ -1,4 +1,4 @@
-"""A table that fits a sheet of A4.
+"""A table that fits a given width: by default, that of the page on a sheet of A4.
 
 One that is too wide first gives up its leading columns of names, which become headings between the
 rows. If that is not enough, it is cut into blocks of columns that each repeat the rows' names.
@@ -6,13 +6,15 @@ rows. If that is not enough, it is cut into blocks of columns that each repeat t
 
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
-from objlens.report.forms import CELLS, EMPTY
-
+EMPTY = "n/a"
+CELLS = "cells.json"  # a table as the page shows it
 # In characters: a block at most; the gap between columns; a phrase before it wraps; and a word
 # before it may break.
 WIDTH, GAP, PHRASE, WORD = 102, 2, 16, 22
@@ -21,7 +23,15 @@ MOST_NAMES = 5  # columns
 NUMBER = re.compile(r"(-?\d[\d.]*) ?(± \S+|\(\S+ to \S+\))?")
 
 
-@dataclass(frozen=True)
+class Cells(NamedTuple):
+    """A table as text. `bold` holds the row and column of those cells."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    bold: Sequence[Sequence[int]]
+
+
+@dataclass(frozen=True, eq=False)
 class Column:
     """`bold` holds the rows of those cells."""
 
@@ -29,7 +39,7 @@ class Column:
     cells: Sequence[str]
     bold: Collection[int]
 
-    @property
+    @cached_property
     def numeric(self) -> bool:
         return all(NUMBER.fullmatch(cell) for cell in self.cells if cell)
 
@@ -37,7 +47,7 @@ class Column:
     def breaks(self) -> bool:
         return _longest_word([self.name, *self.cells]) > WORD
 
-    @property
+    @cached_property
     def lines(self) -> list[tuple[str, str]]:
         """Each cell, and the interval that stands below it, if it is a number with one."""
         if not self.numeric:
@@ -63,7 +73,7 @@ class Block:
     def width(self) -> int:
         return sum(column.width for column in self.columns)
 
-    @property
+    @cached_property
     def rows(self) -> list[int]:
         """Those that have more than a name."""
         values = self.columns[self.names :] or self.columns
@@ -86,48 +96,52 @@ class Block:
 
 
 def read_blocks(folder: Path) -> list[Block]:
-    """Empty unless the folder holds a table. Columns without a value are left out."""
+    """Empty unless the folder holds a table."""
     if not (folder / CELLS).exists():
         return []
-    table = json.loads((folder / CELLS).read_bytes())
+    return blocks(Cells(**json.loads((folder / CELLS).read_bytes())), lambda c: c.width, WIDTH)
+
+
+def blocks(table: Cells, width: Callable[[Column], float], room: float) -> list[Block]:
+    """Columns without a value are left out."""
     every = [
         Column(
             name,
-            ["" if row[at] == EMPTY else row[at] for row in table["rows"]],
-            {row for row, column in table["bold"] if column == at},
+            ["" if row[at] == EMPTY else row[at] for row in table.rows],
+            {row for row, column in table.bold if column == at},
         )
-        for at, name in enumerate(table["header"])
+        for at, name in enumerate(table.header)
     ]
     columns = [column for column in every if any(column.cells)] or every
     count = min(next((at for at, c in enumerate(columns) if at and c.numeric), 1), MOST_NAMES)
-    layouts = [_blocks(columns[:at], columns[at:count], columns[count:]) for at in range(count)]
-    # A heading for every row would be worse than a further block.
-    usable = (each for each in layouts[1:] if len(each[0].groups) <= 1 + len(each[0].rows) / 2)
-    return min([layouts[0], *usable], key=len)
+    widths = {column: width(column) for column in columns}
+
+    def layout(headings: int) -> list[Block]:
+        """Of the cuts into the fewest blocks, the most even of those that need the fewest rows."""
+        names = columns[headings:count]
+        left = room - sum(map(widths.__getitem__, names))
+        cuts = (_cut(columns[count:], widths, limit) for limit in (*range(int(left)), left))
+        found = [[Block(columns[:headings], [*names, *p], len(names)) for p in c] for c in cuts]
+        fewest = (each for each in found if len(each) == len(found[-1]))
+        return min(fewest, key=lambda each: sum(len(block.rows) for block in each))
+
+    def faults(each: list[Block]) -> tuple[bool, bool, int]:
+        """A heading for every row is worse than a further block, but better than not fitting."""
+        widest = max(sum(map(widths.__getitem__, block.columns)) for block in each)
+        return widest > room, len(each[0].groups) > 1 + len(each[0].rows) / 2, len(each)
+
+    return min(map(layout, range(count)), key=faults)
 
 
-def _blocks(headings: list[Column], names: list[Column], values: list[Column]) -> list[Block]:
-    room = WIDTH - sum(column.width for column in names)
-    return [Block(headings, [*names, *part], len(names)) for part in _balanced(values, room)]
-
-
-def _balanced(columns: Sequence[Column], room: int) -> list[list[Column]]:
-    """As few parts as fit the room, and those as even as they can be."""
-    widths = [column.width for column in columns]
-
-    def split(limit: int) -> list[list[Column]]:
-        parts: list[list[Column]] = [[]]
-        used = 0
-        for column, width in zip(columns, widths, strict=True):
-            if parts[-1] and used + width > limit:
-                parts.append([])
-                used = 0
-            parts[-1].append(column)
-            used += width
-        return parts
-
-    fewest = split(room)
-    return next((parts for parts in map(split, range(room)) if len(parts) == len(fewest)), fewest)
+def _cut(
+    columns: Sequence[Column], widths: Mapping[Column, float], limit: float
+) -> list[list[Column]]:
+    parts: list[list[Column]] = [[]]
+    for column in columns:
+        if parts[-1] and sum(widths[each] for each in (*parts[-1], column)) > limit:
+            parts.append([])
+        parts[-1].append(column)
+    return parts
 
 
 def _longest_word(texts: Sequence[str]) -> int:
