@@ -28,8 +28,9 @@ from objlens.config.backbones import IMAGENET, Backbone, split_source
 from objlens.config.errors import InputError
 from objlens.config.scorecard import Scorecard
 from objlens.engine.artifact import Artifact
+from objlens.engine.item import Drawing
 from objlens.engine.outside import look_again
-from objlens.tasks.scorecard.departures import quick_method
+from objlens.tasks.scorecard.departures import with_departures
 from objlens.tasks.shared import weights
 
 PIXELS = torch.rand(1, 3, 32, 32, generator=torch.Generator().manual_seed(0))
@@ -161,7 +162,8 @@ def test_what_is_assumed_is_said_in_the_terminal_and_in_the_tables_note(capsys):
     assert "assumes a mean of (0.485, 0.456, 0.406)" in capsys.readouterr().err
     study = study_of(checkpoint_entry("last.pth", arguments=SMALL["resnet18"]))
     study = replace(study, scorecard=Scorecard(datasets=("sprites",), models=("Mine",)))
-    assert "Mine states no normalisation, so a mean of (0.485" in " ".join(quick_method(study))
+    said = with_departures(study, Drawing("", "")).protocol
+    assert "Mine states no normalisation, so a mean of (0.485" in " ".join(said)
 
 
 def test_an_adapter_is_refused_wherever_it_lies():

@@ -3,7 +3,6 @@
 import html
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import h5py
@@ -11,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from own.samples import coco_file, csv_text, photographs, question_rows, scenes_file
+from report import article
 from representations.studies import PARAMS, made
 from typer.testing import CliRunner
 
@@ -84,10 +84,7 @@ def test_three_kinds_of_model_on_a_users_data():
     latex = (drawing.path / "item.tex").read_text()
     assert r"=1+1 \textless{}script\textgreater{}" in latex and r"\$(x)\_100\%" in latex
     if shutil.which("pdflatex"):
-        Path("a.tex").write_text(
-            rf"\documentclass{{article}}\begin{{document}}{latex}\end{{document}}"
-        )
-        subprocess.run(["pdflatex", "-halt-on-error", "-interaction=batchmode", "a"], check=True)
+        assert article.misfits([drawing.path / "item.tex"], Path()) == []
     page = (made(Plan().target(f"results/{study}/report.html")) / "item.html").read_text()
     assert page.count("<script>") == 1  # its own
     assert all(f">{html.escape(name)} (random weights)</td>" in page for name in (VIT, MAP))

@@ -97,18 +97,19 @@ def test_a_finding_and_the_scorecard_never_disagree(tmp_path_factory, verdict):
     assert best != second or TIE in finding.sentence
 
 
-def test_the_summary_counts_wins_and_ties_and_owns_up_to_a_weak_win():
+def test_the_summary_names_every_score_and_rival_and_owns_up_to_a_weak_win():
     high, middle, low = noisy(70, 60, 40)
     verdicts = [
         judged({"a": middle, "b": low}, {"floor": low}),
         judged({"a": middle, "b": low}, {"floor": high}),
-        judged({"a": low, "b": high}),
+        judged({"a": low, "b": high, "c": low}),
         judged({"a": low, "b": low}),
         judged({"a": low, "b": high}, trained=True),
-        judged({"a": low}),
+        judged({"a": high}, {"floor": low}),
     ]
+    verdicts = [replace(each, title=f"S{place}") for place, each in enumerate(verdicts)]
     assert wording.summary(verdicts) == (
-        "a is ahead in 2 of 5 scores, though in 1 it does not clearly beat the baseline; "
-        "b is ahead in 1; 1 is too close to call; 1 has no verdict on one seed."
+        "a is ahead of b in S0 and S1; the best model does not clearly beat the baseline (floor) "
+        "in S1; b is ahead of a and c in S2; a and b are too close to call in S3; there is no "
+        "verdict on one seed in S4; a beats the baseline (floor) in S5."
     )
-    assert wording.summary(verdicts[-1:]) == ""

@@ -1,16 +1,17 @@
 """The page of a real `objlens compare`, with every kind of score, as its reader uses it."""
 
+import json
+import re
 from contextlib import chdir
 from pathlib import Path
 
 import pytest
-from report import browser
+from report import article, browser
 from scorecard.photographs import photographs
 from typer.testing import CliRunner
 from workflow.folder import Folder
 
 from objlens.cli.main import app
-from objlens.report.papers import PAPERS
 
 pytestmark = [browser.needs("chromium", "pdftotext"), pytest.mark.workflow]
 
@@ -55,9 +56,6 @@ def test_it_answers_first_and_speaks_of_no_papers_numbers(page):
     assert all(word in first.inner_text() for word in ("vit", "resnet", "95% interval"))
     titles = page.locator(".item > h3").all_text_contents()
     assert not [title for title in titles if title.startswith(("Table ", "Figure "))]
-    text = page.locator("main").text_content()
-    assert "he paper " not in text and "he paper's" not in text
-    assert all(paper.title in text for paper in PAPERS.values())
 
 
 def test_it_hands_out_the_very_files_that_lie_beside_it(study, page):
@@ -71,12 +69,30 @@ def test_it_hands_out_the_very_files_that_lie_beside_it(study, page):
         assert Path(started.value.path()).read_bytes() == file.read_bytes(), file
 
 
-def test_the_scorecard_has_the_departures_of_its_scores_in_every_form(study, page):
+def test_it_has_a_protocol_in_every_form_and_no_departures(study, page):
     forms = [study.read(f"results/compare/scorecard.{form}") for form in ("tex", "md", "json")]
-    for text in (*forms, page.locator("#item-scorecard .departures").text_content()):
-        assert "For the VQA head, the number of training steps is 4, not 600,000" in text
-        assert "For the probes, the number of training steps is" in text
-        assert PAPERS["vqa"].title in text
+    for text in (*forms, page.locator("#protocol + ul").text_content()):
+        assert "The VQA head trains for 4 steps." in text and "the batch size is 48" in text
+        assert "A probe trains on at most 5 images, for 4 steps" in text
+    for file in (study.path / PAGE).parent.glob("*.json"):
+        assert json.loads(file.read_text())["departures"] == [], file
+    assert not re.search(
+        "[Dd]epart|paper\\b", page.locator("main").text_content().replace("scorecard_paper", "")
+    )
+
+
+@browser.needs("pdflatex")
+def test_its_tables_fit_an_article(study, tmp_path):
+    files = [*(study.path / PAGE).parent.glob("*.tex")]
+    assert len(files) >= 6 and article.misfits(files, tmp_path) == []
+
+
+def test_a_phones_first_screen_has_the_verdict_and_an_interval(page):
+    page.set_viewport_size({"width": browser.PHONE, "height": 720})
+    page.evaluate("scrollTo(0, 0)")
+    summary = page.locator("#answer + .answer .summary")
+    box = summary.bounding_box()
+    assert box["y"] + box["height"] < 720 and "95% interval" in summary.inner_text()
 
 
 def test_it_is_readable_wide_narrow_and_printed(page, tmp_path):

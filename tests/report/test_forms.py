@@ -1,13 +1,15 @@
 import csv
 import json
-import subprocess
 
 import numpy as np
 import pandas as pd
 import pytest
+from report import article
 from report.browser import needs
 
-from objlens.report.forms import LATEX, write_table
+from objlens.report.fonts import wrapped
+from objlens.report.forms import write_table
+from objlens.report.latex import ESCAPES
 from objlens.report.measurements import read_measurements
 from objlens.report.output import Table
 from objlens.report.steps import draw
@@ -63,21 +65,33 @@ def test_bars_have_students_interval_and_none_for_one_seed(runs):
 def test_intervals_join_their_means_where_there_are_any(tmp_path):
     data = pd.DataFrame({"Model": ["a", "b"], "Count": [1.0, 2.0], "Count ±": [0.5, np.nan]})
     write_table(tmp_path / "item", Table(data), "", [])
-    assert "a & 1.0 ± 0.5 \\\\\nb & 2.0 \\\\" in (tmp_path / "item.tex").read_text()
+    assert "a & 1.0 $\\pm$ 0.5 \\\\\nb & 2.0 \\\\" in (tmp_path / "item.tex").read_text()
     assert (tmp_path / "item.csv").read_text() == "Model,Count,Count ±\na,1.0,0.5\nb,2.0,\n"
 
 
+@needs("pdflatex", "pdftotext")
+@pytest.mark.parametrize("options", ["", "[12pt]", "[twocolumn]"])
+def test_any_table_fits_an_article_whole_and_its_text_runs_no_command(tmp_path, options):
+    hostile = r"\undefined ^ ~ # & { [2pt] é ü – ’ " + "".join(ESCAPES)
+    names = [AWKWARD, "[1]", "*", hostile, "W" * 60, "runs/a_long-name.v2/" * 5]
+    data = pd.DataFrame({hostile: names, "Why": "a remark, " * 12, "x_1": [np.nan, *[-2.0] * 5]})
+    for name in ("M" * 30, *(f"A wide column {number}" for number in range(8))):
+        data[[name, f"{name} low", f"{name} high"]] = 777.7, -100.0, 100.0
+    table = Table(pd.concat([data] * 5), (hostile, "m" * 300, "Long. " * 1500), bold=((1, 3),))
+    write_table(tmp_path / "item", table, f"{AWKWARD} {'W' * 60}", [f"{hostile}\n\\undefined"] * 99)
+    preamble = rf"\documentclass{options}{{article}}"
+    assert article.misfits([tmp_path / "item.tex"], tmp_path, preamble) == []
+    printed = "".join(article.pages(tmp_path))
+    assert [printed.count(each) for each in ("-2.0", "777.7", "Long.")] == [25, 9 * 30, 1500]
+
+
 @needs("pdflatex")
-def test_a_table_compiles_and_its_text_runs_no_command(tmp_path):
-    hostile = r"\undefined ^ ~ # & { [2pt] é ü ± × ² – ’ " + "".join(LATEX)
-    data = pd.DataFrame({hostile: [AWKWARD, "[1]", "*", hostile], "x_1": [1.0, np.nan, -2.0, 0.0]})
-    write_table(
-        tmp_path / "item", Table(pd.concat([data] * 25), (hostile,)), AWKWARD, [hostile] * 99
-    )
-    document = r"\documentclass{article}\begin{document}\input{item.tex}\end{document}"
-    (tmp_path / "paper.tex").write_text(document)
-    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
-    assert done.returncode == 0, done.stdout.decode(errors="replace")
-    assert b"Float too large" not in done.stdout
-    assert (tmp_path / "item.tex").read_text().count(r"-2.0 \\") == 25
+def test_that_check_can_fail(tmp_path):
+    (file := tmp_path / "item.tex").write_text(r"\begin{table}\rule{400pt}{600pt}\end{table}")
+    assert len(article.misfits([file], tmp_path)) == 2
+
+
+def test_a_name_breaks_at_its_joints_and_only_if_it_must():
+    assert wrapped("ours on dinov2-reg-small", 20) == "ours on\ndinov2-reg-small"
+    assert wrapped("my_resnet18_finetuned_epoch90", 20) == "my_resnet18_\nfinetuned_epoch90"
+    assert wrapped("模型" * 4, 8, lines=1) == "模型模型…"

@@ -67,7 +67,7 @@ def file(tmp_path_factory):
         targets=[f"results/s/{name}.csv" for name in drawn],
         drawings=[folder / name for name in drawn],
         parts=[None] * len(drawn),
-        measurements=folder,
+        measured=folder,
         verdicts=folder,
         subjects=Subjects({AWKWARD: "one", LONG: "another"}, {}, {"d": AWKWARD}),
     )
@@ -156,6 +156,15 @@ def test_a_picture_enlarges_with_its_files_name(page):
     large = page.locator("dialog[open]")
     assert large.locator("img").bounding_box()["width"] > 3 * picture.bounding_box()["width"]
     assert "Miss 0" in large.inner_text() and LONG in large.inner_text()
+
+
+def test_on_a_phone_every_enlarged_figure_opens_at_its_left_edge(page):
+    page.set_viewport_size({"width": browser.PHONE, "height": 720})
+    for _ in range(2):
+        page.locator("main .chart img").click()
+        moved = "large => [large.scrollLeft, (large.scrollLeft = 200, large.scrollLeft)]"
+        assert page.locator("dialog").evaluate(moved) == [0, 200]
+        page.keyboard.press("Escape")
 
 
 @pytest.mark.parametrize("width", [browser.PHONE, browser.LAPTOP])

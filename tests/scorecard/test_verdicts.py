@@ -147,9 +147,8 @@ def test_the_scorecard_as_a_paper_prints_it(tmp_path):
     write_verdicts(tmp_path, verdicts)
     write_table(tmp_path / "item", tables.for_paper(tmp_path, "mine"), "Scores", [])
     lines = (tmp_path / "item.tex").read_text().splitlines()
-    assert lines[1:10] == [
-        r"\caption{Scores.}\label{tab:mine-scorecard}",
-        r"\smallskip\sbox0{\begin{tabular}{lrr}",
+    assert r"\caption{Scores.}\label{tab:mine-scorecard}" in lines
+    assert lines[lines.index(r"\toprule") :][:7] == [
         r"\toprule",
         r"Model & Score & Error \\",
         r"\midrule",

@@ -32,7 +32,7 @@ def test_a_run_prints_a_few_short_lines_and_ends_with_the_reports_path(study):
         re.match(r"0 of \d+ steps, .* left, \w+ \w+", first[1])
         and first[-1] == f"The report: {PAGE}"
     )
-    assert re.fullmatch(r"The study departs from the papers in \d+ ways, .*", first[-2])
+    assert first[-2].startswith("The report lists every departure")
     assert any(line.startswith("VQA, T-1: ") for line in first)
     assert again[1:] == first[1 - len(again) :]
     assert "rule train_head" in "".join(map(Path.read_text, study.path.glob(".snakemake/log/*")))

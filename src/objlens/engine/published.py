@@ -104,7 +104,7 @@ def _page(study: Study) -> Artifact:
         "targets": [f"{folder(study)}/{name}{SUFFIXES[name][0]}" for name in drawings],
         "drawings": [*drawings.values()],
         "parts": [ITEMS[name].part for name in drawings],
-        "measurements": _measured(study),
+        "measured": _measured(study),
     }
     more = {key: value for task in tasks() for key, value in task.page(study).items()}
     return Artifact("page", study.name, arguments | more, suffix="")

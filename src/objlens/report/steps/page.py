@@ -20,18 +20,18 @@ def run(
     targets: Sequence[str],
     drawings: Sequence[Path],
     parts: Sequence[str | None],
-    measurements: Path,
+    measured: Path,
     verdicts: Path,
     subjects: Subjects,
     brief: Sequence[str] = (),
 ) -> None:
     judged = read_verdicts(verdicts)
     # A comparison's files come with its page, in a folder that may have no workflow.
-    offer = Offer(folder, [verdicts, measurements, *drawings], commands=not answer(judged))
+    offer = Offer(folder, [verdicts, measured, *drawings], commands=not answer(judged))
     items = [read_item(*each, offer) for each in zip(targets, drawings, parts, strict=True)]
     files = {
         "Every gap": [offer.download(f"{folder}/differences.csv", verdicts)],
-        "Every number": [offer.download(f"{folder}/measurements.csv", measurements)],
+        "Every number": [offer.download(f"{folder}/measurements.csv", measured)],
     }
     page = render_page(study, subjects, judged, items, files, read_weakness(drawings), brief)
     out.mkdir()
