@@ -16,7 +16,7 @@ upstream features trained_features cnn_features true_features own_features pixel
 segment segmentation probe parameters text head majority accuracy
 chair_sample chair_truth pope_prompts mme_prompts object_maps replies latency chair pope mme
 pope_questions true_maps shuffled_maps shared_answers decoder_answers
-quick_scores measurements draw page
+quick_scores views measurements draw page
 """.split()  # noqa: SIM905
 
 STUDIES = """

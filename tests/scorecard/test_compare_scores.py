@@ -129,7 +129,7 @@ def test_two_models_then_a_third_at_its_own_cost(jobs):
     assert jobs == []  # renaming computes nothing
 
     printed = compare("sharp", "blind", "vit", *SMALL, scores)
-    assert [name for name in jobs if name.startswith("Val")] == ["Val-vit"]
+    assert [name for name in jobs if name.startswith("Val")] == ["Val-vit", "Val"]  # and its panels
     assert printed.startswith("Ours (random weights) is ") and "photographs of Val" in printed
     assert all(name in published("scorecard_paper.tex") for name in ("Ours", "blind", "vit", "Val"))
     plan, files = Plan(), [file.as_posix() for file in Path("results/compare").iterdir()]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 import timm
 import torch
@@ -22,8 +23,8 @@ import objlens
 from objlens.cli.main import app
 from objlens.config.errors import InputError
 
-NETS = """
-import torch
+NETS = '''
+import pathlib, torch
 
 class Stack(torch.nn.Sequential):
     check_layout = False
@@ -40,7 +41,19 @@ def wide():
 
 def coarse():
     return stack(16, 12)
-"""
+
+class Dice(Stack):
+    """Its slots differ once they have been scored, as if they started at random."""
+
+    def forward(self, pixels):
+        red, green = (pixels[:, :2] > 1).float().unbind(1)
+        masks = torch.stack([red, green, 1 - red - green], dim=1)
+        seen_before = len([*pathlib.Path().glob("results/store/quick_scores/*-A-*.json")])
+        return torch.eye(3).repeat(len(pixels), 1, 1), masks.roll(24 * seen_before, 3)
+
+def dice():
+    return Dice()
+'''
 MODELS = "--models=Narrow=python:nets.py:narrow,<i>Wide</i>=python:nets.py:wide"
 SIZE = f"--image-size={SIDE}"
 # Of each model's panel that is shown: its caption, and its green channel.
@@ -78,7 +91,7 @@ def shown(page):
 
 def labels(view):
     content = re.search(r'tile cut"><img [^>]*base64,(.*?)"', view)[1]
-    return np.array(Image.open(io.BytesIO(base64.b64decode(content))))
+    return np.array(Image.open(io.BytesIO(base64.b64decode(content))).resize((320, 320), 0))
 
 
 def overlap(view, name):
@@ -225,3 +238,43 @@ def test_what_cannot_be_shown_is_refused():
         with pytest.raises(InputError, match=message):
             look(MODELS, *arguments)
     assert not Path("look.html").exists()
+
+
+def test_a_report_shows_the_first_model_and_its_best_rivals_as_they_were_scored():
+    widened(9)
+    sizes = {"Ours": "coarse", "A": "dice", "B": "narrow", "C": "wide", "D": "coarse"}
+    models = [f"{name}=python:nets.py:{net}" for name, net in sizes.items()]
+    command = ["compare", *models, "--data=coco.json", "--scores=masks,corloc", SIZE]
+    run(*command, "--no-run")
+    file = Path("comparisons/compare.yaml")
+    file.write_text(file.read_text().replace("changes: {}", "changes: {scorecard: {grid: 8}}"))
+    run(*command)
+    page = Path("results/compare/report.html").read_text()
+    each = pd.read_csv("results/compare/per_image.csv")
+    scored = each.pivot(index="image", columns=["metric", "model"], values="value")
+    rivals = scored["mbo_i"][[*"ABCD"]].mean().sort_values(ascending=False).index[:3]
+    assert re.findall(r'"name"><b>(.*?)<', page) == ["Ours", *rivals] * 6 and "A" in rivals
+    losses = (scored["mbo_i", "Ours"] - scored["mbo_i", rivals[0]]).sort_values()
+    assert losses[[*shown(page)]].tolist() == losses.iloc[[0, 1, 2, -3, -2, -1]].tolist()
+    for name, views in shown(page).items():
+        for model, view in zip(["Ours", *rivals], views, strict=True):
+            assert f"mBO {scored['mbo_i', model][name]:.1f}" in view
+            mbo, iou = overlap(view, name)
+            if model == "A":  # the stored segments are shown, which are coarser
+                assert mbo > 65
+            else:
+                assert mbo == pytest.approx(scored["mbo_i", model][name])
+                assert 100 * (iou >= 0.5) == scored["corloc", model][name]
+
+
+def test_a_comparison_shows_them_in_a_notebook():
+    photographs(7)
+    nets = runpy.run_path("nets.py")
+    models = {"Ours": nets["coarse"](), "Rival": "python:nets.py:narrow"}
+    found = objlens.compare(models, "coco.json", scores="masks,corloc", image_size=SIDE, grid=8)
+    page = found.look()
+    assert html.escape(page.save("mine.html").read_text()) in page._repr_html_()
+    assert len(views := shown(page.page)) == 6 and "layer 0" in page.page
+    name = [*views][3]
+    [again] = shown(found.look(name, layers=-1).page).values()
+    assert again == views[name]  # alone, it keeps the threshold that was scored

@@ -96,6 +96,7 @@ decoders:
 studies:
   page:
     discovery: {datasets: [sprites], methods: [object-dino]}
+    scorecard: {datasets: [sprites], models: [ViT, SA], grid: 7}
   scenes:
     questions: {per_image: 8}
     vqa: &vqa

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,8 +15,10 @@ from typing import Any
 import pandas as pd
 from torch import nn
 
+from objlens.api import looking
 from objlens.api.evaluation import Data, Evaluation, named
 from objlens.api.label_maps import on_disk
+from objlens.api.photographs import unchecked
 from objlens.config.backbones import Backbone
 from objlens.config.errors import InputError
 from objlens.config.models import EncoderModel, Model
@@ -26,12 +28,16 @@ from objlens.config.study import Study
 from objlens.report import terminal
 from objlens.report.answer import answer
 from objlens.store.atomic import atomic
+from objlens.store.views import write_sights
 from objlens.tasks.scorecard import judge, objects, splits
+from objlens.tasks.scorecard.looked_at import located_images, with_truth
 from objlens.tasks.scorecard.saved import USUAL_NAME
+from objlens.tasks.scorecard.steps import views
 from objlens.tasks.scorecard.stored import Sheet
 from objlens.tasks.scorecard.unstored import Unstored
 
 Colours = Sequence[float] | Mapping[str, Sequence[float]] | None
+Named = str | os.PathLike[str]
 
 
 class Comparison:
@@ -45,8 +51,11 @@ class Comparison:
         weakness: The sentence that says where it loses most. Empty if it has no rival.
     """
 
-    def __init__(self, results: Unstored) -> None:
+    def __init__(
+        self, results: Unstored, evaluation: Evaluation, loaders: Mapping[str, looking.Loader]
+    ) -> None:
         self._results, self._verdicts = results, results.verdicts()
+        self._evaluation, self._loaders = evaluation, loaders
         rows = [
             (each.entrant.model, verdict.metric, each.value, each.low, each.high)
             for verdict in self._verdicts
@@ -58,17 +67,44 @@ class Comparison:
         [models] = (stored := results.stored()).values()
         self.splits, sentence = splits.analysed(next(iter(models)), self._verdicts, stored)
         self.weakness = sentence if len(models) > 1 else ""
+        self._folders, loads = [first for first, *_ in models.values()], [*loaders.values()]
+        data, settings = evaluation.annotated, evaluation.settings
+        shown = views.shown(data, settings, self._folders, lambda at, _: loads[at]())
+        write_sights(results.views, shown)
+        self._shown = [each.name for each in shown.sights]
 
     @cached_property
     def per_object(self) -> pd.DataFrame:
         """Each object's `value`, and its `weight` in the score."""
         return objects.per_object(self._results.stored()).data
 
+    def look(
+        self,
+        images: Named | Iterable[Named] | None = None,
+        layers: Iterable[int] | int | str | None = None,
+    ) -> looking.Look:
+        """The page of `objlens look`, which a notebook shows. It runs the models as they are now.
+
+        Args:
+            images: Files, folders, or names of images in the data. By default the report's.
+            layers: Numbers from 0, or "all". By default four at even steps.
+        """
+        evaluation = self._evaluation
+        data = replace(evaluation.annotated, names=self._shown)
+        if images is not None:
+            given = [images] if isinstance(images, str | os.PathLike) else images
+            labels = unchecked(evaluation.entry)
+            data = with_truth(located_images(map(os.fspath, given), labels), labels)
+        cuts = [views.scored_cuts(folder, data.names) for folder in self._folders]
+        layers = [layers] if isinstance(layers, int) else layers
+        size = evaluation.image_size
+        return looking.look(self._loaders, data, evaluation.settings, layers, size, cuts)
+
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the report, tables and figures there, and return the report's path."""
         for name, file in self._results.files().items():
-            with atomic(Path(folder, name).expanduser()) as partial:
-                shutil.copyfile(file, partial)
+            with atomic(Path(folder, name).expanduser()) as copy:
+                shutil.copyfile(file, copy)
         return Path(folder, "report.html").expanduser()
 
     def __repr__(self) -> str:
@@ -117,8 +153,12 @@ def compare(
         evaluation, sheets = Evaluation(data, scores, **arguments), {}
         backbones: dict[str, Backbone] = {}
         entries: dict[str, Model] = {}
+        loaders = {
+            name: partial(evaluation.model, module, means.get(name), stds.get(name), name)
+            for name, module in models.items()
+        }
         for name, module in models.items():
-            model = evaluation.model(module, means.get(name), stds.get(name), name)
+            model = loaders[name]()
             sheets[name] = Sheet.of_model(evaluation.scores(model), bool(evaluation.layers))
             backbones[name] = replace(
                 named(module, means.get(name), stds.get(name))
@@ -146,6 +186,6 @@ def compare(
         )
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="objlens-")))
         baselines = Sheet.of_baselines(evaluation.baselines())
-        comparison = Comparison(Unstored(study, sheets, baselines, folder))
+        comparison = Comparison(Unstored(study, sheets, baselines, folder), evaluation, loaders)
         weakref.finalize(comparison, stack.pop_all().close)
     return comparison

@@ -21,6 +21,9 @@ from objlens.store.atomic import atomic
 from objlens.tasks.scorecard.looked_at import refuse_too_many
 from objlens.tasks.scorecard.steps.quick_scores import loaded
 
+# Gives a model. It takes `layers`, by name.
+Loader = Callable[..., Model]
+
 
 @dataclass(frozen=True, repr=False)
 class Look:
@@ -41,7 +44,7 @@ class Look:
 
 
 def look(
-    models: Mapping[str, Callable[..., Model]],
+    models: Mapping[str, Loader],
     data: Annotated,
     settings: Quick,
     layers: Iterable[int] | str | None = None,
@@ -51,15 +54,16 @@ def look(
     """Every image of `data`. One model is in memory at a time.
 
     Args:
-        models: By name, what loads each, given its `layers`.
         layers: By default a few at even steps.
         cuts: Each model's, as `views` takes them.
     """
+    if not data.names:
+        raise InputError("No image was given.")
     layers = layers if layers is None or isinstance(layers, str) else [*layers]
     check = partial(refuse_too_many, len(data.names), len(models), size)
     check(layers)
 
-    def see(name: str, load: Callable[..., Model], **given: Any) -> Views:
+    def see(name: str, load: Loader, **given: Any) -> Views:
         if layers is not None:
             return views(load(layers=layers), data, settings, check=check, **given)
         try:
@@ -77,7 +81,7 @@ def look(
     return Look(TEMPLATES.get_template("look.html").render(shown=shown))
 
 
-def loader(arguments: Mapping[str, Any], data: Annotated) -> Callable[..., Model]:
+def loader(arguments: Mapping[str, Any], data: Annotated) -> Loader:
     """For one of `model_arguments`. Only a backbone has layers."""
     return lambda layers: loaded(
         [*data.names], None, None, **arguments, **{"layers": layers} if "size" in arguments else {}

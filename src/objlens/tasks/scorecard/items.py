@@ -8,7 +8,7 @@ from objlens.config.study import PAPER, Study
 from objlens.engine.artifact import Artifact
 from objlens.engine.item import Drawing, Item, Measurement, NotInStudyError
 from objlens.report.weakness import PART, SPLITS
-from objlens.tasks.scorecard import runs, verdicts
+from objlens.tasks.scorecard import pictured, runs, verdicts
 from objlens.tasks.scorecard.departures import with_departures
 from objlens.tasks.shared import datasets
 
@@ -85,16 +85,15 @@ def _by_image(form: str, study: Study) -> Drawing:
     if len(runs.section(study).models) < 2:
         raise NotInStudyError(f"it needs two models under studies.{study.name}.scorecard.models.")
     data = [
-        {
-            "name": datasets.shown(study, each.dataset),
-            "scores": {model: each.scores(model)[0].scores for model in each.section.models},
-            **(each.data if form == "figure" else {}),
-        }
+        {"name": datasets.shown(study, each.dataset), "scores": pictured.scores(each)}
         for each in runs.every(study)
     ]
     arguments = {"verdicts": verdicts.judged(study, ("scorecard",)), "data": data}
-    title = "The images on which two models differ most" + ", listed" * (form == "table")
-    return Drawing(f"scorecard.disagreements.{form}", title, arguments)
+    titles = {
+        "figure": "The first model and its best rival, image by image",
+        "table": "The images on which those two differ most",
+    }
+    return Drawing(f"scorecard.disagreements.{form}", titles[form], arguments)
 
 
 def _stored(study: Study) -> dict[str, dict[str, list[Artifact]]]:
@@ -135,7 +134,12 @@ DETAILS = {
     "by_checkpoint": _by_checkpoint,
     "by_size": _by_size,
 }
-PARTS = {"by_layer": "By layer", "by_checkpoint": "By checkpoint", "by_size": "By size"}
+PARTS = {
+    "by_image": "By image",
+    "by_layer": "By layer",
+    "by_checkpoint": "By checkpoint",
+    "by_size": "By size",
+}
 ENDINGS: dict[Literal["figure", "table"], str] = {"figure": "_plot", "table": ""}
 ITEMS = [
     Item("findings", "figure", _findings, part="Findings"),

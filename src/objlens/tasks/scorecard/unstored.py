@@ -16,6 +16,7 @@ from objlens.report.verdicts import Verdict
 from objlens.store.atomic import atomic
 from objlens.tasks.scorecard import judge, verdicts
 from objlens.tasks.scorecard.objects import Stored
+from objlens.tasks.scorecard.pictured import pictured
 from objlens.tasks.scorecard.runs import every
 from objlens.tasks.scorecard.stored import Sheet
 from objlens.tasks.shared import datasets
@@ -34,6 +35,8 @@ class Unstored:
             scored[runs.baselines().scores] = baselines
             self._contests = verdicts.differences(study).arguments["contests"]
             models = {model: [runs.scores(model)[0].scores] for model in sheets}
+            [panels] = pictured(study)
+            self.views = self._place(panels["views"])  # which the caller writes
             self._stored = {datasets.shown(study, runs.dataset): models}
         for artifact, sheet in scored.items():
             if not (path := self._place(artifact)).exists():
