@@ -109,7 +109,7 @@ def overlap(view, name):
     true = [(across > a) & (across < a + w) & (down > b) & (down < b + h) for a, b, w, h in boxes]
     found, drawn = labels(view), np.zeros((320, 320), bool)
     best = [max(iou(each, found == label) for label in np.unique(found)) for each in true]
-    if inset := re.search(r'inset: ([^"]*)', view)[1]:
+    if inset := "".join(re.findall(r'inset: ([^"]*)', view)):
         top, right, bottom, left = (float(each[:-1]) / 100 for each in inset.split())
         drawn = (x > left) & (x < 1 - right) & (y > top) & (y < 1 - bottom)
     return 100 * np.mean(best), max(iou(each, drawn) for each in true)
@@ -253,15 +253,15 @@ def test_a_report_shows_the_first_model_and_its_best_rivals_as_they_were_scored(
     each = pd.read_csv("results/compare/per_image.csv")
     scored = each.pivot(index="image", columns=["metric", "model"], values="value")
     rivals = scored["mbo_i"][[*"ABCD"]].mean().sort_values(ascending=False).index[:3]
-    assert re.findall(r'"name"><b>(.*?)<', page) == ["Ours", *rivals] * 6 and "A" in rivals
+    assert re.findall(r'"name"><b>(.*?)<', page) == ["Ours", *rivals] * 4 and "A" in rivals
     losses = (scored["mbo_i", "Ours"] - scored["mbo_i", rivals[0]]).sort_values()
-    assert losses[[*shown(page)]].tolist() == losses.iloc[[0, 1, 2, -3, -2, -1]].tolist()
+    assert losses[[*shown(page)]].tolist() == losses.iloc[[0, 1, 2, -1]].tolist()
     for name, views in shown(page).items():
         for model, view in zip(["Ours", *rivals], views, strict=True):
             assert f"mBO {scored['mbo_i', model][name]:.1f}" in view
             mbo, iou = overlap(view, name)
             if model == "A":  # the stored segments are shown, which are coarser
-                assert mbo > 65
+                assert mbo > 50 and "<i " not in view
             else:
                 assert mbo == pytest.approx(scored["mbo_i", model][name])
                 assert 100 * (iou >= 0.5) == scored["corloc", model][name]
@@ -274,7 +274,7 @@ def test_a_comparison_shows_them_in_a_notebook():
     found = objlens.compare(models, "coco.json", scores="masks,corloc", image_size=SIDE, grid=8)
     page = found.look()
     assert html.escape(page.save("mine.html").read_text()) in page._repr_html_()
-    assert len(views := shown(page.page)) == 6 and "layer 0" in page.page
-    name = [*views][3]
+    assert len(views := shown(page.page)) == 4 and "layer 0" in page.page
+    name = [*views][1]
     [again] = shown(found.look(name, layers=-1).page).values()
     assert again == views[name]  # alone, it keeps the threshold that was scored

@@ -89,7 +89,7 @@ def views(
     return found
 
 
-def sights(data: Annotated, settings: Quick, models: Sequence[Views]) -> list[Sight]:
+def sights(data: Annotated, settings: Quick, models: Sequence[Views] = ()) -> list[Sight]:
     """Each image of `data` with its truth, framed as the models saw it."""
     is_whole = corloc.Scorer.looks(data, settings)[-1].read is corloc.whole
     framed = replace(settings, crop=False) if is_whole else settings

@@ -53,7 +53,7 @@ class Sight:
     """
 
     name: str
-    views: Sequence[Mapping[int, View]]
+    views: list[dict[int, View]]
     pixels: NDArray[np.uint8]
     boxes: NDArray[np.float64]
     objects: NDArray[np.int32] | None = None

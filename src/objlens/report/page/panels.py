@@ -82,18 +82,17 @@ def of_report(
     shown = read_sights(views)
     verdict = next(v for v in verdicts if (v.data.name, v.metric) == (dataset, shown.metric))
     names = [verdict.standing(models[at]).entrant.name for at in shown.models]
-    ends = "scores lowest to those on which it scores highest"
-    if len(names) > 1:
-        ends = f"loses most to {names[1]} to those on which it does best against it"
+    rival = f" against {names[1]}" if len(names) > 1 else ""
     lead = (
-        f"These run from the {verdict.data.noun} on which {names[0]} {ends}, by {verdict.title}. "
-        "They are the extremes, and say nothing of the usual image."
+        f"First come the {verdict.data.noun} on which {names[0]} does worst{rival} in "
+        f"{verdict.title}, and last the one on which it does best. They are extremes."
     )
     if len(names) < len(models):
         lead += f" Of the {len(models)} models, the first and its best rivals are shown."
-    remarks = [
+    remarks = [  # an mBO stands under its segments
         f"{verdict.title}: " + ", ".join(f"{n} {v:.1f}" for n, v in zip(names, row, strict=True))
         for row in shown.values
+        if shown.metric != "mbo_i"
     ]
     title = f"Where {names[0]} does worst and best on {dataset}"
     return panels(names, shown.sights, title, lead, remarks, every_box=False)

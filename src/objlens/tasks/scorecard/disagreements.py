@@ -59,12 +59,14 @@ def _scatter(axes: Axes, values: pd.DataFrame, shown: Sequence[int]) -> None:
     axes.scatter(*points.to_numpy().T, s=9, color=SERIES[0], alpha=0.55, lw=0)
     axes.scatter(*points.loc[shown].to_numpy().T, s=20, color=SERIES[1])
     labels: dict[tuple[float, float], list[str]] = {}
-    for number, (x, y) in enumerate(points.loc[shown].to_numpy(), 1):
+    for number, (x, y) in sorted(
+        enumerate(points.loc[shown].to_numpy(), 1), key=lambda e: -e[1][1]
+    ):
         near = (at for at in labels if np.hypot(at[0] - x, at[1] - y) < NEAR * (high - low))
         labels.setdefault(next(near, (x, y)), []).append(str(number))
     for place, numbers in labels.items():
         axes.annotate(
-            ", ".join(numbers), place, (0, 5), "data", "offset points", size=8, ha="center"
+            ", ".join(sorted(numbers)), place, (0, 5), "data", "offset points", size=8, ha="center"
         )
     wins = f"is higher on {(values['Difference'] > 0).sum()} of {len(values)}."
     title = f"{about['Score']} on {about['Data']}. {about['Model']} {wins}"

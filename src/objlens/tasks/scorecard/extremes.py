@@ -12,7 +12,7 @@ from objlens.store.scores import read_per_image
 
 # Images are ranked by the first of these that was scored. Instance mBO suits the pictures best.
 METRICS = ("mbo_i", "binding", "knn_miou", "corloc", "linear_miou", "j_and_f")
-SHOWN = 3  # at each end
+WORST, BEST = 3, 1  # of the pictures, each of which costs a pass of every model shown
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,7 @@ class Ranked:
     @property
     def shown(self) -> list[int]:
         """The rows of the pictures, with the greatest loss first."""
-        return self.ends(SHOWN)[::-1]
-
-    def ends(self, count: int) -> list[int]:
-        return [*dict.fromkeys(self.rows[:count] + self.rows[-count:])]
+        return [*dict.fromkeys(self.rows[::-1][:WORST] + self.rows[:BEST])]
 
 
 def ranked(folders: Sequence[Path]) -> Ranked:

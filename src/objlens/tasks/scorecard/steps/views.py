@@ -12,18 +12,21 @@ from objlens.config.errors import InputError, warn
 from objlens.config.scores import Quick
 from objlens.datasets.masks.annotated import Annotated
 from objlens.datasets.masks.sources import annotated
+from objlens.metrics.corloc import hits
 from objlens.metrics.paired import PerImage
 from objlens.scores.corloc import cuts_of
 from objlens.scores.models import Model
-from objlens.scores.views import Views, sights, views
+from objlens.scores.views import sights, views
 from objlens.store import hdf5
 from objlens.store.scores import read_per_image, read_taken
-from objlens.store.views import Sights, View, write_sights
+from objlens.store.views import Sight, Sights, View, write_sights
 from objlens.tasks.scorecard.extremes import ranked
 from objlens.tasks.scorecard.steps.quick_scores import loaded
 from objlens.tasks.scorecard.stored import SEGMENTS
 
 MOST_MODELS = 4  # so that a page of any number stays small enough to mail
+# The scores that a panel draws, and the metric of each that is checked.
+DRAWN = {"masks": "mbo_i", "corloc": "corloc"}
 ROUNDING = 0.01  # of a score, within which segments count as those that were scored
 
 
@@ -54,25 +57,25 @@ def shown(
     precision: str = "float32",
 ) -> Sights:
     """`load` gives a model by its place in `scores`, for the images of those names."""
-    chosen, found = ranked(scores), []
+    chosen = ranked(scores)
     rows = {chosen.images[row]: row for row in chosen.shown}
     data = replace(data, names=[*rows])
-    for at in chosen.models[:MOST_MODELS]:
-        tallies = PerImage.from_json(read_per_image(scores[at])).tallies
-        parts = [
-            score for score, key in (("masks", "mbo_i"), ("corloc", "corloc")) if key in tallies
-        ]
+    found = sights(data, settings)
+    for at in (models := chosen.models[:MOST_MODELS]):
+        stored = PerImage.from_json(read_per_image(scores[at])).tallies
+        values = {score: stored[key].per_image for score, key in DRAWN.items() if key in stored}
         cuts = scored_cuts(scores[at], data.names)
         try:
-            seen = views(load(at, [*rows]), data, settings, parts, cuts, precision=precision)
+            seen = views(load(at, [*rows]), data, settings, values, cuts, precision=precision)
         except (InputError, FileNotFoundError) as error:  # its scores stand without its weights
             warn(f"the report cannot show the tokens of a model that no longer runs. {error}")
             seen = {name: {0: View()} for name in rows}
-        if "masks" in parts:
-            _hold_to_stored(seen, rows, scores[at] / SEGMENTS, tallies["mbo_i"].per_image)
-        found.append(seen)
-    values = chosen.values[:MOST_MODELS, chosen.shown].T.tolist()
-    return Sights(sights(data, settings, found), chosen.models[:MOST_MODELS], chosen.metric, values)
+        for sight, row in zip(found, rows.values(), strict=True):
+            output = max(layers := seen[sight.name])
+            layers[output] = _as_scored(layers[output], sight, values, scores[at], row)
+            sight.views.append(layers)
+    ranks = chosen.values[: len(models), chosen.shown].T.tolist()
+    return Sights(found, models, chosen.metric, ranks)
 
 
 def scored_cuts(folder: Path, names: Sequence[str]) -> dict[str, int] | None:
@@ -83,13 +86,19 @@ def scored_cuts(folder: Path, names: Sequence[str]) -> dict[str, int] | None:
     return {name: cuts_of(taken.remark)[rows.get(name, 0) % 2] for name in names}
 
 
-def _hold_to_stored(seen: Views, rows: Mapping[str, int], path: Path, values: np.ndarray) -> None:
-    """Slots start at random, and devices round otherwise, so a second pass may cut differently.
+def _as_scored(
+    view: View, sight: Sight, values: Mapping[str, np.ndarray], folder: Path, row: int
+) -> View:
+    """Slots start at random, and devices round otherwise, so a second pass may find other things.
 
-    The segments that were scored are then shown as they were stored, on the coarser grid.
+    The segments are then those that were stored, on the coarser grid, and no box is shown.
     """
-    with hdf5.read(path, "segments") as file:
-        for name, row in rows.items():
-            stored, view = file["segments"][row], seen[name][output := max(seen[name])]
-            if view.mbo is None or not np.isclose(view.mbo, values[row], 0, ROUNDING, True):
-                seen[name][output] = replace(view, segments=stored, mbo=float(values[row]))
+    if "masks" in values:
+        mbo = float(values["masks"][row])
+        if view.mbo is None or not np.isclose(view.mbo, mbo, 0, ROUNDING, equal_nan=True):
+            with hdf5.read(folder / SEGMENTS, "segments") as file:
+                return replace(view, segments=file["segments"][row], mbo=mbo, boxes=None)
+    if view.boxes is not None:
+        is_hit = hits([view.boxes[0, 1:]], [sight.boxes])[0]
+        return view if is_hit == (values["corloc"][row] > 0) else replace(view, boxes=None)
+    return view
