@@ -103,7 +103,7 @@ def _cells(data: pd.DataFrame, decimals: int) -> tuple[list[str], list[list[str]
 def write_plot(
     stem: Path, plot: Plot, departures: Sequence[str] = (), papers: Sequence[Paper] = ()
 ) -> None:
-    """Write `.pdf`, `.png` and `.csv`, and what the page shows: an `.svg`, a gallery, or both.
+    """Write `.pdf`, `.png` and `.csv`, and what the page shows: an `.svg`, or a gallery.
 
     The PDF's first page is the figure, which is the page that LaTeX includes. Its notes and
     departures follow. None holds a date, so that equal figures are equal files.
@@ -120,8 +120,8 @@ def write_plot(
     with rc_context({"figure.constrained_layout.use": False, "text.hinting": "no_hinting"}):
         plot.figure.set_layout_engine(None)
         plot.figure.savefig(stem.with_suffix(".png"))
-        if chart := plot.figure if plot.gallery is None else plot.chart:
-            chart.savefig(stem.with_suffix(".svg"), metadata={"Date": None})
+        if plot.gallery is None:
+            plot.figure.savefig(stem.with_suffix(".svg"), metadata={"Date": None})
 
 
 def _text_pages(paragraphs: Sequence[str]) -> Iterator[Figure]:

@@ -59,7 +59,6 @@ class Plot:
 
     Attributes:
         gallery: For a figure of single images, the same as pictures and text. The page shows this.
-        chart: The part of such a figure that is no picture, on its own.
     """
 
     figure: "Figure"
@@ -67,4 +66,3 @@ class Plot:
     notes: tuple[str, ...] = ()
     departures: tuple[str, ...] = ()
     gallery: "Sequence[Strip] | None" = None
-    chart: "Figure | None" = None

@@ -13,6 +13,7 @@ from objlens.report.contest import Subjects
 from objlens.report.page.downloads import Download
 from objlens.report.page.findings import findings
 from objlens.report.page.items import FIGURES, PICTURES, TABLES, Item
+from objlens.report.page.panels import Panels
 from objlens.report.page.terms import Terms
 from objlens.report.papers import PAPERS
 from objlens.report.verdicts import Verdict
@@ -37,6 +38,7 @@ def render_page(
     files: Mapping[str, Sequence[Download]],
     weakness: str = "",
     brief: Sequence[str] = (),
+    panels: Sequence[Panels] = (),
 ) -> str:
     """`files` are those that belong to no item, by what they hold.
 
@@ -50,6 +52,7 @@ def render_page(
     parts[PICTURES].sort(key=lambda item: any(name in item.title for name in drawn))
     plots = parts.pop(FINDINGS, [])
     shown = [item for part in parts.values() for item in part]
+    pictures = {PICTURES: panels} if panels else {}
     return TEMPLATES.get_template("document.html").render(
         study=study,
         subjects=subjects,
@@ -58,7 +61,8 @@ def render_page(
         groups=findings(verdicts),
         weakness={"sentence": weakness, "part": PART},
         downloads={item.title: item.downloads for item in plots} | dict(files),
-        parts={title: part for title, part in parts.items() if part},
+        parts={title: part for title, part in parts.items() if part or title in pictures},
+        pictures=pictures,
         papers=[each for each in PAPERS.values() if any(each in item.papers for item in shown)],
         brief=brief,
         protocol=dict.fromkeys(line for item in parts.get(SCORECARD, ()) for line in item.protocol),

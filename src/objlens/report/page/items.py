@@ -26,7 +26,7 @@ class Chart:
 
 @dataclass(frozen=True)
 class Item:
-    """It has `blocks` of a table, or else a `chart`, a `gallery` or both.
+    """It has `blocks` of a table, a `chart` or a `gallery`.
 
     Attributes:
         versions: Those of objlens that computed its results.

@@ -1,13 +1,15 @@
 """Put a study's findings, tables and figures on one page."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from objlens.report.answer import answer
 from objlens.report.contest import Subjects
 from objlens.report.page.document import render_page
 from objlens.report.page.downloads import Offer
 from objlens.report.page.items import read_item
+from objlens.report.page.panels import of_report
 from objlens.report.verdicts import read_verdicts
 from objlens.report.weakness import read_weakness
 
@@ -24,6 +26,7 @@ def run(
     verdicts: Path,
     subjects: Subjects,
     brief: Sequence[str] = (),
+    pictured: Sequence[Mapping[str, Any]] = (),
 ) -> None:
     judged = read_verdicts(verdicts)
     # A comparison's files come with its page, in a folder that may have no workflow.
@@ -33,6 +36,9 @@ def run(
         "Every gap": [offer.download(f"{folder}/differences.csv", verdicts)],
         "Every number": [offer.download(f"{folder}/measurements.csv", measured)],
     }
-    page = render_page(study, subjects, judged, items, files, read_weakness(drawings), brief)
+    panels = [of_report(judged, **each) for each in pictured]
+    page = render_page(
+        study, subjects, judged, items, files, read_weakness(drawings), brief, panels
+    )
     out.mkdir()
     (out / "item.html").write_text(page, encoding="utf-8")

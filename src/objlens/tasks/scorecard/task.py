@@ -1,9 +1,9 @@
 """A study's `scorecard:` section, and the verdicts on the scores of every task."""
 
 from objlens.engine.artifact import Artifact
-from objlens.engine.costs import Cost
+from objlens.engine.costs import Cost, one
 from objlens.engine.task import Task
-from objlens.tasks.scorecard import findings, items, runs, verdicts
+from objlens.tasks.scorecard import findings, items, pictured, runs, verdicts
 from objlens.tasks.scorecard.brief import brief
 from objlens.tasks.scorecard.subjects import subjects
 from objlens.tasks.shared.sizes import test_images
@@ -25,7 +25,11 @@ TASK = Task(
     page=lambda study: {
         "verdicts": verdicts.judged(study),
         "subjects": subjects(study),
+        "pictured": pictured.pictured(study),
         "brief": brief(study),
     },
-    costs={runs.STEP: Cost(True, 0.2, _images, few=200)},
+    costs={
+        runs.STEP: Cost(True, 0.2, _images, few=200),
+        pictured.STEP: Cost(True, 5, one, small_mb=16_000),
+    },
 )
