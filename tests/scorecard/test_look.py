@@ -274,7 +274,8 @@ def test_a_comparison_shows_them_in_a_notebook():
     found = objlens.compare(models, "coco.json", scores="masks,corloc", image_size=SIDE, grid=8)
     page = found.look()
     assert html.escape(page.save("mine.html").read_text()) in page._repr_html_()
-    assert len(views := shown(page.page)) == 4 and "layer 0" in page.page
+    views = shown(page.page)
+    assert len(views) == 4 and "layer 0" in page.page
     name = [*views][1]
     [again] = shown(found.look(name, layers=-1).page).values()
     assert again == views[name]  # alone, it keeps the threshold that was scored
