@@ -142,6 +142,7 @@ def test_stored_binding_and_masks_are_kept_and_the_old_corloc_is_not(about, monk
     for job in jobs:
         kept = already_stored(job, job.arguments["settings"].scores)
         assert kept.keys() == {"binding", "masks"}
+        assert not already_stored(job, kept, per_object=True)
         out = tmp_path / job.name
         quick_scores.run(out, checkpoint=tmp_path / "marks", **resolve(job.arguments))
         old, new = ({s.name: s.value for s in read_scores(at)} for at in (kept["masks"], out))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 from scipy.special import stdtrit
 
@@ -50,23 +50,23 @@ class Grouped:
 def grouped(terms: Terms, shape: tuple[int, int], by_image: bool) -> Grouped:
     """`shape` counts the groups and the images. With `by_image`, each image weighs the same."""
     row, (group, image, column) = _distinct(*terms[:3])
-    part, whole, shown = (np.bincount(row, each) for each in terms[3:])
+    part, whole, shown = (_sums(row, each) for each in terms[3:])
     shown = np.sign(shown)
     if by_image:
         part, whole = part / whole, np.ones(len(whole))
 
     cell, (owner, _) = _distinct(group, column)
-    parts, wholes, shows = (np.bincount(cell, each) for each in (part, whole, shown))
+    parts, wholes, shows = (_sums(cell, each) for each in (part, whole, shown))
     ratios = _ratio(parts, wholes, shows > 0)
-    total, columns = (np.bincount(owner, each, shape[0]) for each in (ratios, shows > 0))
+    total, columns = (_sums(owner, each, shape[0]) for each in (ratios, shows > 0))
     values = _ratio(total, columns, columns > 0, np.nan)
 
     stays = shows[cell] > shown
     moved = _ratio(parts[cell] - part, wholes[cell] - whole, stays) - ratios[cell]
     pair, (group, image) = _distinct(group, image)
-    left = columns[group] - np.bincount(pair, (shows[cell] > 0) & ~stays)
-    without = _ratio(total[group] + np.bincount(pair, moved), left, left > 0)
-    images = np.bincount(group[np.bincount(pair, shown) > 0], minlength=shape[0])
+    left = columns[group] - _sums(pair, (shows[cell] > 0) & ~stays)
+    without = _ratio(total[group] + _sums(pair, moved), left, left > 0)
+    images = np.bincount(group[_sums(pair, shown) > 0], minlength=shape[0])
     scale = np.sqrt(1 - 1 / np.maximum(images, 1))[group]
     shifts = np.where(left > 0, without - values[group], 0) * scale
     return Grouped(values, images, csr_array((shifts, (group, image)), shape))
@@ -131,6 +131,10 @@ def _distinct(*columns: Whole) -> tuple[Whole, tuple[Whole, ...]]:
     sizes = [each.max(initial=0) + 1 for each in columns]
     keys, places = np.unique(np.ravel_multi_index(columns, sizes), return_inverse=True)
     return places, np.unravel_index(keys, sizes)
+
+
+def _sums(places: Whole, values: ArrayLike, length: int = 0) -> Array:
+    return np.bincount(places, values, length).astype(float)
 
 
 def _ratio(part: Array, whole: Array, where: NDArray[np.bool_], otherwise: float = 0) -> Array:

@@ -89,7 +89,7 @@ class Scorer(scorer.Scorer):
 
     def _score(self, *parts: Tensor) -> None:
         maps, objects, classes = (each.to(self.setup.device) for each in parts)
-        shelf, values, rows = self.setup.shelf, [], []
+        shelf, values, rows = self.setup.shelf, list[Tensor](), []
         for tokens, *labels in zip(
             self._directions(maps, self._usual[0]), objects, classes, strict=True
         ):
