@@ -45,6 +45,7 @@ def test_it_answers_first_and_speaks_of_no_papers_numbers(page):
             "The answer for vit (random weights)",
             "What was compared",
             "Findings",
+            "Where the gap lies",
             "What the models see",
             "Scorecard",
         ),

@@ -6,14 +6,20 @@ import pandas as pd
 import pytest
 from report import article
 from report.browser import needs
+from report.labels import illegible
+from scorecard.fields import judged, noisy
 
 from objlens.report.fonts import wrapped
 from objlens.report.forms import write_table
 from objlens.report.latex import ESCAPES
+from objlens.report.layout import Cells, blocks
 from objlens.report.measurements import read_measurements
 from objlens.report.output import Table
 from objlens.report.steps import draw
+from objlens.report.style import style
+from objlens.report.verdicts import write_verdicts
 from objlens.store.scores import Score, write_scores
+from objlens.tasks.scorecard import intervals
 from objlens.tasks.vqa import bars as vqa_bars
 
 AWKWARD = "=1+1 <script>$(x)_%|"
@@ -89,6 +95,26 @@ def test_any_table_fits_an_article_whole_and_its_text_runs_no_command(tmp_path, 
 def test_that_check_can_fail(tmp_path):
     (file := tmp_path / "item.tex").write_text(r"\begin{table}\rule{400pt}{600pt}\end{table}")
     assert len(article.misfits([file], tmp_path)) == 2
+
+
+def test_each_block_of_a_wide_table_says_which_row_is_which():
+    rows = [[model, layer, *["12.5"] * 6] for model in "ab" for layer in ("0", "11")]
+    found = blocks(Cells(["Model", "Layer", *"uvwxyz"], rows, ()), lambda column: 1, 5)
+    assert [[column.name for column in each.columns] for each in found] == [
+        ["Model", "Layer", *"uvw"],
+        ["Model", "Layer", *"xyz"],
+    ]
+
+
+def test_long_names_stay_legible_in_the_plot_of_the_findings(tmp_path):
+    names = ["my_resnet18_finetuned_epoch90", "timm:vit_base_patch32_clip_quickgelu_224.laion400m"]
+    names += [f"{name} (random weights), shuffled" for name in names]
+    write_verdicts(tmp_path, [judged(dict(zip(names, noisy(60, 50, 40, 30), strict=True)))] * 3)
+    with style():
+        figure = intervals.figure(tmp_path).figure
+    assert illegible(figure) == [] and figure.axes[0].get_yticklabels()[0].get_text() == names[0]
+    figure.set_figheight(2.5)
+    assert illegible(figure)
 
 
 def test_a_name_breaks_at_its_joints_and_only_if_it_must():

@@ -63,6 +63,8 @@ def test_a_reader_finds_each_sentence_true_of_just_its_runs(said):
 
 
 def test_runs_are_named_by_what_sets_them_apart():
+    seeds = {run: "2" if run == ("d1", "m2", 2) else "1" for run in RUNS}
+    assert values(seeds) == "2 for m2 on d1 at T-2 and otherwise 1"
     said = {run: ["A."] * (run[0] == "d2") + ["B."] * (run[1:] != ("m2", 2)) for run in RUNS}
     assert scoped(said) == ["B. This holds except for m2 at T-2.", "A. This holds only on d2."]
     assert (

@@ -6,10 +6,12 @@ The demo runs with tiny models and few scenes. The smoke study's scores are made
 import json
 import re
 from contextlib import chdir
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 from report import article, browser, synthetic
+from report.labels import illegible
 from representations.studies import made, planned
 from store.study import write_text_model
 
@@ -18,6 +20,7 @@ from objlens.engine.published import ITEMS
 from objlens.engine.terminal.summary import report_lines
 from objlens.metrics.paired import PerImage, Tally
 from objlens.report.judging import Run
+from objlens.report.steps import draw
 from objlens.store.scores import Score, write_scores
 from objlens.tasks.scorecard import judge
 
@@ -48,7 +51,13 @@ SCORED = ("accuracy", "probe", "segmentation", "parameters")
 
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
+def plots():
+    with patch.object(draw, "write_plot", wraps=draw.write_plot) as writing:
+        yield writing.call_args_list
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory, plots):
     with chdir(folder := tmp_path_factory.mktemp("demo")):
         write_text_model(folder / "data/t5")
         page = planned(SMALL).target("results/demo/report.html")
@@ -70,6 +79,11 @@ def test_the_demos_tables_fit_an_article(demo, tmp_path):
     assert len(files) >= 5 and article.misfits(files.values(), tmp_path) == []
     article.misfits([files["scorecard_paper"]], tmp_path)
     assert len(article.pages(tmp_path)) == 1
+
+
+def test_no_label_in_the_demos_figures_is_cut_off_or_lies_on_another(demo, plots):
+    assert len(plots) >= 7
+    assert [each for call in plots for each in illegible(call.args[1].figure)] == []
 
 
 def test_the_caption_gives_each_column_its_own_images_and_size(demo):

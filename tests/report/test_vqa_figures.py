@@ -7,6 +7,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex
 from matplotlib.text import Text
 from report import synthetic
+from report.labels import illegible
 from report.synthetic import accuracy, upstream
 from representations.studies import planned
 from scipy import stats
@@ -220,6 +221,7 @@ def test_the_smoke_studys_ragged_grid_fits_the_page(draw, number):
     plot = draw("smoke", number, degenerate)
     assert plot.data["dataset"].str.endswith("(stand-in)").all()
     assert_fits(plot.figure)
+    assert illegible(plot.figure) == []
 
 
 @pytest.mark.parametrize("number", [2, 3])

@@ -129,7 +129,7 @@ class Forecast:
 def models(*targets: Artifact) -> Callable[[Artifact], str]:
     """Names the model, or the two, whose scores need a job."""
     owners = defaultdict(set)
-    for drawing in (each for each in lineage(*targets).values() if each.step != "page"):
+    for drawing in lineage(*targets).values():
         for entry in drawing.arguments.get("measurements", ()):
             for path in lineage(entry["scores"]):
                 owners[path].add(entry["labels"].get("model", SHARED))

@@ -9,7 +9,7 @@ from matplotlib import font_manager, ft2font, rcParams
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-JOINTS = re.compile(r"(?<=[-_/:=.,])(?=\w)|(?<=[a-z])(?=[A-Z][a-z])")
+JOINTS = re.compile(r"(?<=\w[-_/:=])(?=\w)|(?<=[.,])(?=[A-Za-z])")
 MISSING = "[no\N{NO-BREAK SPACE}font]"
 NOTE = (
     f"{MISSING}: no font on this machine has that text's characters. The figure's .csv holds the "

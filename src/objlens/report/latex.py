@@ -18,11 +18,12 @@ from objlens.report.layout import EMPTY, Block, Cells, Column, blocks
 
 # In points: the text of an article, with a margin for error; and one of two columns.
 WIDTH, HEIGHT, COLUMN = 343, 510, 230
-# Points, and whether an interval stands below its number. The first with the fewest blocks is used.
-STYLES = ((9, False), (8, False), (8, True))
+# Points; whether an interval stands below its number; and whether a long name breaks at its joints.
+# The first of those with the fewest blocks, and then lines, is used.
+STYLES = ((9, False, False), (8, False, False), (8, True, False), (8, True, True))
 NOTES, LEADING = 8, 1.3  # points, and a line's height in ems
 GAP, PHRASE, WORD, NAME = 0.8, 7.5, 9.0, 16.0  # between columns; text before it wraps, or breaks
-RULES = 25  # points, for a block's rules and the space below it
+RULES, SKIP = 25, 2  # points, for a block's rules and the space below; and below a tall row
 SMALL = 0.94  # the width of an interval below its number, at 7 points for 8
 OPENING = (
     r"\centering\sloppy\providecommand{\toprule}{\hline}\providecommand{\midrule}{\hline}"
@@ -67,8 +68,9 @@ def table(
 ) -> str:
     """`divide` rows stand above a rule."""
     layouts = [_Layout(cells, *style) for style in STYLES]
-    layout = min(layouts, key=lambda each: len(each.blocks))
-    parts = [part for block in layout.blocks for part in layout.rows(block, divide)]
+    layouts = [each for each in layouts if len(each.blocks) == min(len(e.blocks) for e in layouts)]
+    rows = {e: [part for block in e.blocks for part in e.rows(block, divide)] for e in layouts}
+    layout, parts = min(rows.items(), key=lambda e: round(sum(p.height for p in e[1]) / e[0].size))
     # Not in the caption, where LaTeX stops at some 3,000 characters.
     parts += _notes(notes)
     caption = rf"\caption{{{_text(title, WIDTH / 12 / 2)}.}}" + rf"\label{{{label}}}" * bool(label)
@@ -89,7 +91,8 @@ def comments(lines: Sequence[str]) -> str:
 
 
 class _Layout:
-    def __init__(self, cells: Cells, size: int, stacked: bool) -> None:
+    def __init__(self, cells: Cells, size: int, stacked: bool, tight: bool) -> None:
+        self.tight = tight
         self.size, self.stacked, self.room = size, stacked, WIDTH / size + GAP
         self.whole = cache(self._whole)
         self.blocks = blocks(cells, self.least, self.room)
@@ -105,7 +108,7 @@ class _Layout:
             max(_ems(first), *(SMALL * _ems(each) for each in rest), 0) for first, *rest in lines
         ]
         bold = (1.2 * found[row] for row in column.bold)
-        return max(min(_longest([column.name]), WORD), *found, *bold, 1)
+        return max(min(_longest([column.name], True), WORD), *found, *bold, 1)
 
     def lines(self, column: Column, row: int) -> list[str]:
         value, interval = column.lines[row]
@@ -114,7 +117,7 @@ class _Layout:
         return [column.cells[row] or EMPTY * column.numeric]
 
     def least(self, column: Column) -> float:
-        wrapped = max(PHRASE, min(_longest(column.cells), NAME))
+        wrapped = max(PHRASE, min(_longest(column.cells, self.tight), NAME))
         whole = self.whole(column)
         return GAP + (whole if column.numeric else min(whole, wrapped))
 
@@ -152,7 +155,9 @@ class _Layout:
             for row in rows:
                 cells, heights = zip(*(self.cell(*each, row) for each in columns), strict=True)
                 rule = r"\midrule " * (row == below != rows[0])
-                yield Part(rule + " & ".join(cells) + end, max(heights) * line, above)
+                skip = SKIP if max(heights) > 1 else 0
+                text = rule + " & ".join(cells) + end + f"[{skip}pt]" * bool(skip)
+                yield Part(text, max(heights) * line + skip, above)
 
     def cell(self, column: Column, width: float, wraps: bool, row: int) -> tuple[str, int]:
         """With its number of lines."""
@@ -223,8 +228,11 @@ def _lines(text: str, ems: float) -> list[str]:
     return fonts.lines_of(text, ems + 0.01, _ems)
 
 
-def _longest(texts: Sequence[str]) -> float:
-    return max((_ems(word) for text in texts for word in text.split()), default=0)
+def _longest(texts: Sequence[str], tight: bool) -> float:
+    """The longest word, or part of one between its joints."""
+    words = {word for text in texts for word in text.split()}
+    parts = (part for word in words for part in fonts.JOINTS.split(word)) if tight else words
+    return max(map(_ems, parts), default=0)
 
 
 def _ems(text: str) -> float:

@@ -114,6 +114,9 @@ def blocks(table: Cells, width: Callable[[Column], float], room: float) -> list[
     ]
     columns = [column for column in every if any(column.cells)] or every
     count = min(next((at for at, c in enumerate(columns) if at and c.numeric), 1), MOST_NAMES)
+    # A number, such as a layer's, is a name too if the rows are alike without it.
+    more = range(count, min(len(columns), MOST_NAMES + 1))
+    count = next((n for n in more if _tell_apart(columns[:n])), count)
     widths = {column: width(column) for column in columns}
 
     def layout(headings: int) -> list[Block]:
@@ -131,6 +134,10 @@ def blocks(table: Cells, width: Callable[[Column], float], room: float) -> list[
         return widest > room, len(each[0].groups) > 1 + len(each[0].rows) / 2, len(each)
 
     return min(map(layout, range(count)), key=faults)
+
+
+def _tell_apart(columns: Sequence[Column]) -> bool:
+    return len({*zip(*(each.cells for each in columns), strict=True)}) == len(columns[0].cells)
 
 
 def _cut(

@@ -33,5 +33,5 @@ def contests(study: Study) -> Iterator[Contest]:
             data(study, dataset),
             MEASURES,
             entrants,
-            absence=unless_among(runs, "not under probes.models"),
+            absence=unless_among(probes.measurements(study), "not under probes.models"),
         )

@@ -7,13 +7,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from objlens.report.fonts import fit_fonts
+from objlens.report.fonts import fit_fonts, wrapped
 from objlens.report.measurements import model_names
 from objlens.report.output import Plot, Table
 from objlens.report.style import SERIES
 from objlens.tasks.scorecard.findings import BASELINES, MEASURES
 
-PANELS_A_ROW = 4
+PANELS_A_ROW, NAME = 4, 36  # the second in letters
 NOTES = {
     "Layer": "Layers count from 0. The last is the model's own output, as the scorecard has it.",
     "Pixels": "A size is rounded to whole patches of the model. Every size is scored on one grid.",
@@ -35,7 +35,7 @@ def figure(measurements: pd.DataFrame, axis: str, places: Mapping[str, int] | No
     panels = points.groupby(["Data", "metric"], sort=False)
     columns = min(len(panels), PANELS_A_ROW)
     rows = -(-len(panels) // columns)
-    drawn = Figure(figsize=(max(2.3 * columns, 4.5), 2.1 * rows + 0.5))
+    drawn = Figure(figsize=(max(2.3 * columns, 4.5), 1))
     colours = {name: SERIES[at % len(SERIES)] for at, name in enumerate(points["Model"].unique())}
     handles = {}
     for at, ((dataset, metric), part) in enumerate(panels, 1):
@@ -47,14 +47,16 @@ def figure(measurements: pd.DataFrame, axis: str, places: Mapping[str, int] | No
         floor = trivial[(trivial["dataset"] == dataset) & (trivial["metric"] == metric)]["value"]
         if len(floor):
             handles["Best shared baseline"] = axes.axhline(floor.max(), color="0.4", ls="--", lw=1)
-        where = f"\n{dataset}" * (points["Data"].nunique() > 1)
+        where = f"\n{wrapped(str(dataset), 24)}" * (points["Data"].nunique() > 1)
         axes.set(title=part["Score"].iloc[0] + where, xlabel=axis)
         if axis == "Pixels":
             axes.set_xticks(np.unique(part[axis]))
         else:
             axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    names = [str(name) for name in handles]
-    drawn.legend([*handles.values()], names, loc="outside lower center", ncols=min(columns, 3))
+    names = [wrapped(str(name), NAME) for name in handles]
+    across = min(max(columns - 1, 1), 3)
+    drawn.legend([*handles.values()], names, loc="outside lower center", ncols=across)
+    drawn.set_figheight(2.1 * rows + 0.25 * -(-len(names) // across))
     bands = (
         "Bands are each score's own 95% interval over images. The dashed line is the best of "
         f"{', '.join(BASELINES.values())}."

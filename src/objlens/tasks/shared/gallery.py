@@ -92,7 +92,7 @@ def _draw(axes: Axes, card: Card, pixels: NDArray[Any]) -> None:
     texts = [card.title, "".join(text for text, _ in card.text), card.file]
     fonts = Fonts(texts)
     title, text, file = map(fonts.shown, texts)
-    axes.set_title(wrapped(title, 24, 4), size=8, color=COLOURS[card.tone], family=fonts.families)
+    axes.set_title(wrapped(title, 22, 4), size=8, color=COLOURS[card.tone], family=fonts.families)
     name = file.rpartition("/")[2]
-    below = "\n".join(filter(None, [wrapped(text, 27, 7), wrapped(name, 24, 3)]))
+    below = "\n".join(filter(None, [wrapped(text, 24, 7), wrapped(name, 22, 3)]))
     axes.set_xlabel(below, size=7, family=fonts.families)

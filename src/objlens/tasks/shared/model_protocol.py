@@ -99,7 +99,7 @@ def _changed(study: Study, dataset: str, name: str) -> list[str]:
 def seen(study: Study, pairs: Iterable[tuple[str, str]]) -> str:
     """What these models see on these data sets, such as `84 pixels`. Empty if none sees images."""
     sizes = {p: getattr(representations.settings(study, *p), "image_size", None) for p in pairs}
-    said = {p: f"{size} pixels" if size else "no image" for p, size in sizes.items()}
+    said = {p: f"{size} pixels" if size else "ready-made tokens" for p, size in sizes.items()}
     return values(said) if any(sizes.values()) else ""
 
 

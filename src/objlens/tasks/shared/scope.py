@@ -33,7 +33,10 @@ def values(said: Mapping[R, str]) -> str:
     holders = _holders({run: [value] for run, value in said.items()})
     if len(holders) == 1:
         return next(iter(holders))
-    parts = [f"{v} {_named(runs, said.keys() - runs.keys())}" for v, runs in holders.items()]
+    named = {value: _named(runs, said.keys() - runs.keys()) for value, runs in holders.items()}
+    usual = max(named, key=lambda value: len(named[value]))
+    rest = [f"otherwise {usual}"] if len(named[usual]) > LONG else []
+    parts = [f"{v} {runs}" for v, runs in named.items() if not (rest and v == usual)] + rest
     return "; ".join(parts) if any(" and " in part for part in parts) else listed(parts)
 
 
