@@ -22,6 +22,12 @@ from typer.testing import CliRunner
 import objlens
 from objlens.cli.main import app
 from objlens.config.errors import InputError
+from objlens.engine.job import here
+from objlens.engine.job.__main__ import make
+from objlens.engine.job.publish import publish
+from objlens.engine.targets import Plan
+from objlens.engine.versions import DRAWN
+from objlens.store.views import read_sights
 
 NETS = '''
 import pathlib, torch
@@ -55,6 +61,7 @@ def dice():
     return Dice()
 '''
 MODELS = "--models=Narrow=python:nets.py:narrow,<i>Wide</i>=python:nets.py:wide"
+PAGE = "results/compare/report.html"
 SIZE = f"--image-size={SIDE}"
 # Of each model's panel that is shown: its caption, and its green channel.
 LIT = """sight => [...sight.querySelectorAll(".view:not([hidden]) canvas")].map(canvas => [
@@ -249,7 +256,7 @@ def test_a_report_shows_the_first_model_and_its_best_rivals_as_they_were_scored(
     file = Path("comparisons/compare.yaml")
     file.write_text(file.read_text().replace("changes: {}", "changes: {scorecard: {grid: 8}}"))
     run(*command)
-    page = Path("results/compare/report.html").read_text()
+    page = Path(PAGE).read_text()
     each = pd.read_csv("results/compare/per_image.csv")
     scored = each.pivot(index="image", columns=["metric", "model"], values="value")
     rivals = scored["mbo_i"][[*"ABCD"]].mean().sort_values(ascending=False).index[:3]
@@ -279,3 +286,18 @@ def test_a_comparison_shows_them_in_a_notebook():
     name = [*views][1]
     [again] = shown(found.look(name, layers=-1).page).values()
     assert again == views[name]  # alone, it keeps the threshold that was scored
+
+
+def test_a_model_whose_weights_are_gone_shows_its_stored_segments():
+    photographs(2)
+    torch.save(timm.create_model("test_vit").state_dict(), "last.pth")
+    run("compare", "last.pth", "--data=coco.json", "--scores=masks", SIZE, "--no-run")
+    *scores, views = (job for job in Plan().to_make([PAGE]) if job.step not in DRAWN)
+    for job in scores:
+        make(job)
+    Path("last.pth").unlink()
+    here.measure(plan := Plan(), PAGE)
+    [[view]] = (each.values() for each in read_sights(views.path).sights[0].views)
+    assert view.tokens is None and view.segments.shape == (28, 28) and view.mbo > 0
+    publish(plan, PAGE)
+    assert "Its tokens are not at hand" in Path(PAGE).read_text()

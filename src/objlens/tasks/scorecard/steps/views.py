@@ -68,7 +68,10 @@ def shown(
         try:
             seen = views(load(at, [*rows]), data, settings, values, cuts, precision=precision)
         except (InputError, FileNotFoundError) as error:  # its scores stand without its weights
-            warn(f"the report cannot show the tokens of a model that no longer runs. {error}")
+            warn(
+                f"the report lacks the tokens of a model that no longer runs. {error} Once it "
+                "runs again, delete results/store/views."
+            )
             seen = {name: {0: View()} for name in rows}
         for sight, row in zip(found, rows.values(), strict=True):
             output = max(layers := seen[sight.name])
