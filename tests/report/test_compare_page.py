@@ -49,7 +49,7 @@ def test_it_answers_first_and_speaks_of_no_papers_numbers(page):
             "What the models see",
             "Scorecard",
         ),
-        *("Tables", "Figures", "Details"),
+        *("By image", "Tables", "Figures", "Details"),
     ]
     box = page.locator(".answer .summary").bounding_box()
     assert box["y"] + box["height"] < 400 and "resnet" in page.locator(".answer").inner_text()

@@ -115,6 +115,7 @@ def test_the_releases_own_studies_plan_the_same_results(about):
         planned[each] for each in new if not {x.location for x in planned[each].inputs} & new
     ]
     rows = {f"{job.step}/{job.name.partition('-')[2]}" for job in changed}
+    rows.discard("views/")  # the report's panels, which hold no score
     since = {
         "0.2.0": {"boxes/dinov2-base-tokencut", "boxes/dino-small-tokencut"},
         "0.4.0": {"features/resnet50", "paper_counts/"},

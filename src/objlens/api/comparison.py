@@ -94,7 +94,7 @@ class Comparison:
         if images is not None:
             given = [images] if isinstance(images, str | os.PathLike) else images
             labels = unchecked(evaluation.entry)
-            data = with_truth(located_images(map(os.fspath, given), labels), labels)
+            data = with_truth(located_images(map(str, given), labels), labels)
         cuts = [views.scored_cuts(folder, data.names) for folder in self._folders]
         layers = [layers] if isinstance(layers, int) else layers
         size = evaluation.image_size

@@ -53,9 +53,9 @@ def _look(folder: Path, labels: Path, files: list[Path]) -> Cases:
     shown, models = files[:LOOKED_AT], (compare.DINOV2, compare.RESNET)
     compare.fetch(folder, shown, *models)
     baseline = bare(folder, "passes", shown, "224", *models)
-    command = ("look", *shown, "--data", labels, "--models", f"dinov2-small,{compare.RESNET}")
+    options = (f"--data={labels}", f"--models=dinov2-small,{compare.RESNET}")
     for name, more in (("look", ()), ("look --layers -1", ("--layers", "-1"))):
-        yield case(_named(name, shown), objlens(folder, *command, *more), baseline)
+        yield case(_named(name, shown), objlens(folder, "look", *shown, *options, *more), baseline)
 
 
 def _discover(folder: Path, labels: Path, files: list[Path]) -> Cases:

@@ -62,7 +62,7 @@ def look(
     \b
     Examples:
       objlens look photos/ --models Ours=runs/last.pth,dinov2-small --out look.html
-      objlens look coco500 --models dinov2-small,timm:resnet18.a1_in1k
+      objlens look photos/cat.jpg --models dinov2-small --layers all
     """
     from objlens.api.photographs import located, opened, unchecked
     from objlens.config.load import default_params, load_settings

@@ -112,7 +112,8 @@ def _views(
     if not isinstance(seen, Fixed):
         maps = token_map(seen, settings.grid) if isinstance(seen, Slots) else seen
         block = math.ceil(max(maps.shape[2:]) / finest)
-        maps = adaptive_avg_pool2d(maps, [math.ceil(side / block) for side in maps.shape[2:]])
+        rows, columns = (math.ceil(side / block) for side in maps.shape[2:])
+        maps = adaptive_avg_pool2d(maps, (rows, columns))
         for part, each in zip(parts, normalize(maps).permute(0, 2, 3, 1), strict=True):
             part |= {"tokens": each.half().cpu().numpy(), "averaged": block > 1}
     if "masks" in scores:

@@ -53,15 +53,14 @@ def _values(verdicts: Path, data: Data) -> tuple[pd.DataFrame, list[int]]:
 
 
 def _scatter(axes: Axes, values: pd.DataFrame, shown: Sequence[int]) -> None:
-    points, about = values[["Other's value", "Value"]], values.iloc[0]
-    low, high = points.min(axis=None) - 6, points.max(axis=None) + 6
+    both, about = values[["Other's value", "Value"]], values.iloc[0]
+    points, marked = both.to_numpy(float), both.loc[[*shown]].to_numpy(float)
+    low, high = points.min() - 6, points.max() + 6
     axes.plot([low, high], [low, high], color="0.6", lw=1)
-    axes.scatter(*points.to_numpy().T, s=9, color=SERIES[0], alpha=0.55, lw=0)
-    axes.scatter(*points.loc[shown].to_numpy().T, s=20, color=SERIES[1])
+    axes.scatter(points[:, 0], points[:, 1], s=9, color=SERIES[0], alpha=0.55, lw=0)
+    axes.scatter(marked[:, 0], marked[:, 1], s=20, color=SERIES[1])
     labels: dict[tuple[float, float], list[str]] = {}
-    for number, (x, y) in sorted(
-        enumerate(points.loc[shown].to_numpy(), 1), key=lambda e: -e[1][1]
-    ):
+    for number, (x, y) in sorted(enumerate(marked.tolist(), 1), key=lambda e: -e[1][1]):
         near = (at for at in labels if np.hypot(at[0] - x, at[1] - y) < NEAR * (high - low))
         labels.setdefault(next(near, (x, y)), []).append(str(number))
     for place, numbers in labels.items():
