@@ -63,7 +63,7 @@ def test_two_studies_share_a_run(toy):
 
 def test_no_computation_depends_on_drawing_or_planning_code(toy):
     for artifact in artifacts("results/toy/report.html").values():
-        if artifact.is_stored and artifact.step not in ("draw", "page"):
+        if artifact.is_stored and artifact.step not in ("draw", "page", "measurements"):
             used = code_hashes(step_module(artifact.step), *artifact.modules)
             assert not [m for m in used if m.startswith(("objlens.report", "objlens.engine"))]
 

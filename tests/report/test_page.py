@@ -118,6 +118,16 @@ def test_on_a_phone_a_score_is_in_view_with_its_names(page):
     assert "A wide column 23" in row.locator("td").last.evaluate(label)
 
 
+def test_a_long_name_breaks_only_after_an_underscore(page):
+    whole = """cell => [...cell.childNodes].filter(each => each.data).map(each => {
+      const range = document.createRange();
+      range.selectNodeContents(each);
+      return range.getClientRects().length;
+    })"""
+    cell = page.locator("#item-wide td.name", has_text=LONG).first
+    assert cell.bounding_box()["height"] > 40 and set(cell.evaluate(whole)) == {1}
+
+
 def test_headings_sort_and_show_it(page):
     table, orders = page.locator("#item-wide table").first, []
     mark = "button => getComputedStyle(button, '::after').content"

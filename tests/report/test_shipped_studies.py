@@ -99,6 +99,7 @@ def test_the_summary_has_every_score_and_each_model_one_name(page):
     summary = " ".join(page.locator("#findings + .summary p").all_text_contents())
     for title in page.locator(".sentence b").all_text_contents():
         assert title.partition(",")[0] in summary
+    assert "Where the gap lies" in summary
     assert "ResNet18" in summary and re.search("question-only|family-majority", summary)
     shown = page.locator("main").inner_text()  # without the folds, which name the weights
     assert "object-dino on DINOv2" in shown and "dinov2-small" not in shown

@@ -94,13 +94,13 @@ def test_a_table_states_its_protocols_and_shows_a_published_figure_only_for_the_
     for said in (
         "k-means on the tokens",
         "two random crops of each of 2 training images",
-        "for masks: 64 pixels, 2 by 2 tokens (Pool)",
-        "for knn: 504 pixels, 18 by 18 tokens (Pool)",
+        "for masks on voc: 64 pixels, 2 by 2 tokens (Pool)",
+        "for knn on voc: 504 pixels, 18 by 18 tokens (Pool)",
         "not measured here. Their sources: open-hummingbird-eval",
     ):
         assert said in notes
     data, notes = table(", image_size: 56")
-    assert beside not in data and "for masks and knn: 56 pixels" in notes
+    assert beside not in data and "for masks and knn on voc: 56 pixels" in notes
 
 
 def test_a_stated_size_replaces_that_of_corloc_on_voc(made):

@@ -78,7 +78,7 @@ def wrapped(text: str, columns: int, lines: int = 99) -> str:
 
 def lines_of(text: str, room: float, width: Callable[[str], float]) -> list[str]:
     rows: list[str] = []
-    for word in text.split():
+    for word in re.findall(r"\S+", text, re.ASCII):  # a no-break space holds
         for at, piece in enumerate(pieces(word, room, width)):
             if rows and width(longer := rows[-1] + " " * (not at) + piece) <= room:
                 rows[-1] = longer

@@ -5,6 +5,13 @@ wide.addEventListener("change", fitContents);
 contents.addEventListener("click", event => event.target.closest("a") && fitContents());
 fitContents();
 
+// A long name in a narrow place breaks after an underscore, not in the middle of a word.
+for (const place of document.querySelectorAll("td.breaks, .plot span, .model .name b")) {
+  const text = place.firstChild;
+  if (!/\S{20}/.test(text?.data ?? "")) continue;
+  text.replaceWith(...text.data.split(/(?<=_)/).flatMap(part => [part, document.createElement("wbr")]));
+}
+
 // Everything prints, also in a browser whose style sheets cannot unfold it.
 let folded = [];
 addEventListener("beforeprint", () => {

@@ -12,7 +12,7 @@ from objlens.engine.task import tasks
 from objlens.report.contest import Subjects
 from objlens.tasks.shared import contests, datasets, weights
 
-DRAWN = "scenes of flat coloured shapes, which objlens draws itself"
+DRAWN = "shapes, which objlens draws itself"
 SLOTS = "a model with slots, trained here"
 MODELS = {
     "vit": "a vision transformer",
@@ -72,7 +72,7 @@ def subjects(study: Study) -> Subjects:
             data[datasets.shown(study, name)] = _data(datasets.source(study, name)[1])
         elif label:
             data[label] = BENCHMARKS.get(label, "a published benchmark")
-    return Subjects(models, methods, dict(sorted(data.items(), key=lambda each: each[1] == DRAWN)))
+    return Subjects(models, methods, dict(sorted(data.items(), key=lambda each: DRAWN in each[1])))
 
 
 def _model(study: Study, name: Any) -> str:
@@ -97,7 +97,7 @@ def _source(backbone: Backbone) -> str:
 
 def _data(entry: Any) -> str:
     if isinstance(entry, Sprites):
-        return DRAWN
+        return f"scenes of {'camouflaged' if entry.camouflage else 'flat coloured'} {DRAWN}"
     noun = contests.noun(entry)
     if isinstance(entry, OwnData) or (isinstance(entry, Davis) and entry.path):
         return f"{noun}, labelled in {_last_part(str(entry.path))}"
