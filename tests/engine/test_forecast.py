@@ -120,7 +120,7 @@ def test_the_pilot_takes_about_a_day_and_its_runs_are_the_papers(folder):
     pilot = plan.to_make(["results/pilot/report.html"])
     assert 16 < Forecast(pilot, Basis()).hours(pilot) < 32
     paper = lineage(plan.target("results/report.html"))
-    assert {job.step for job in pilot if job.path not in paper} == {"draw", "page"}
+    assert {job.step for job in pilot if job.path not in paper} == {"draw", "page", "measurements"}
 
 
 @pytest.mark.workflow

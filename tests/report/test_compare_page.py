@@ -52,7 +52,7 @@ def test_it_answers_first_and_speaks_of_no_papers_numbers(page):
         *("By image", "Tables", "Figures", "Details"),
     ]
     box = page.locator(".answer .summary").bounding_box()
-    assert box["y"] + box["height"] < 400 and "resnet" in page.locator(".answer").inner_text()
+    assert box["y"] + box["height"] < 400 and "resnet" in page.locator(".answer").first.inner_text()
     first = page.locator(".sentence").first
     assert all(word in first.inner_text() for word in ("vit", "resnet", "95% interval"))
     titles = page.locator(".item > h3").all_text_contents()

@@ -81,12 +81,12 @@ def _notes(protocol: Protocol) -> Iterator[str]:
     for said, scores in inputs.items():
         if said:
             yield f"Input and grid for {listed(scores)}{where}: {said}."
-    scores = listed([score for each in inputs.values() for score in each])
+    every = listed([score for each in inputs.values() for score in each])
     if settings.images:
         noun = "videos" if protocol.kind == "davis" else "images"
-        yield f"For {scores}{where}, at most {settings.images:,} {noun} are scored."
+        yield f"For {every}{where}, at most {settings.images:,} {noun} are scored."
     if settings.protocol != "spot":
-        yield f"For {scores}{where}, crowds and overlaps follow DINOSAUR's rules, not SPOT's."
+        yield f"For {every}{where}, crowds and overlaps follow DINOSAUR's rules, not SPOT's."
 
 
 def _method(score: str, protocol: Protocol, taken: Mapping[str, Taken]) -> str:
