@@ -75,6 +75,14 @@ def test_intervals_join_their_means_where_there_are_any(tmp_path):
     assert (tmp_path / "item.csv").read_text() == "Model,Count,Count ±\na,1.0,0.5\nb,2.0,\n"
 
 
+def test_a_caption_has_no_number_beside_latexs_own(tmp_path):
+    title = "OFF. Table 7. Accuracy on d"
+    write_table(tmp_path / "item", Table(pd.DataFrame({"a": [1]})), title, [])
+    caption = r"\caption{OFF. Accuracy on d (after Table 7 of the paper).}"
+    assert caption in (tmp_path / "item.tex").read_text()
+    assert title in (tmp_path / "item.md").read_text()
+
+
 @needs("pdflatex", "pdftotext")
 @pytest.mark.parametrize("options", ["", "[12pt]", "[twocolumn]"])
 def test_any_table_fits_an_article_whole_and_its_text_runs_no_command(tmp_path, options):

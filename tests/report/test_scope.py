@@ -1,4 +1,4 @@
-"""Each departure says which runs it is true of."""
+"""Each note and departure says which runs it is true of."""
 
 import re
 from itertools import product
@@ -103,6 +103,32 @@ def test_what_is_said_of_a_head_is_how_that_head_was_trained(study, item):
             value != usual
         )
     assert all(any(read(line, run)[1] for run in runs) for line in lines(drawing))
+
+
+def noted(said, run):
+    """The value that a reader finds for a run in `1 for A; 2 for B on d; otherwise 3`."""
+    for part in re.split(r"(?:; |, | and )(?=\d|otherwise)", said):
+        value, scope = re.fullmatch(r"(?:otherwise )?(\d+)(?: steps| pixels)? ?(.*)", part).groups()
+        if not scope or read(f"A. This holds only {scope}.", run)[1]:
+            return int(value)
+
+
+@pytest.mark.parametrize("item", ["accuracy", "table7", "figure2", "scorecard_paper"])
+def test_the_notes_give_each_head_its_own_steps_seeds_and_input(study, item):
+    pattern = r"VQA, the input is (.*?)\. The VQA head trains for (.*?)\. Its .* is (.*?)\."
+    size, steps, seeds = re.search(pattern, " ".join(ITEMS[item].plan(study).protocol[:2])).groups()
+    heads = {}
+    for each in ITEMS["accuracy" if "scorecard" in item else item].plan(study).measurements:
+        if "depth" in (labels := each.labels):
+            run = labels["dataset"].split()[0], labels["model"], labels["depth"]
+            heads.setdefault(run, []).append(each.scores.arguments["answers"])
+    assert len({len(each) for each in heads.values()}) > 1
+    for run, each in heads.items():
+        assert noted(steps, run) == each[0].arguments["training"].steps
+        assert noted(seeds, run) == len(each)
+        if run[1] != "question-only":
+            usual = {"DINOv2": 56, "SA": 64, "CNN": 128 if run[0] == "clevrtex" else 64}
+            assert noted(size, run) == usual[run[1]]
 
 
 def test_a_table_says_of_each_run_all_that_the_run_alone_would_be_told(study):

@@ -16,6 +16,7 @@ import timm
 import torch
 from PIL import Image
 from report import browser
+from representations.studies import made, planned
 from scorecard.photographs import SIDE, photographs
 from typer.testing import CliRunner
 
@@ -213,7 +214,7 @@ def test_any_images_and_any_models():
     page = look("plain", "--models=runs/e*.pth,runs/e10.pth", "--models=runs/e2.pth", SIZE)
     [(run, last, first)] = shown(page).values()
     assert run == last != first and "true objects" not in page and "mBO" not in page
-    assert page.count("<option value=") == 3 * 4 + 1
+    assert page.count("<option value=") == 3 * 4 + 1 and "may score another box" in page
 
     page = look("p2", "plain/p1.png", "--data=coco.json", "--models=python:nets.py:wide", SIZE)
     truth = {name: "mBO" in view for name, [view] in shown(page).items()}
@@ -231,8 +232,10 @@ def test_any_images_and_any_models():
 def test_what_cannot_be_shown_is_refused():
     photographs(2)
     Path("cut.png").write_bytes(Path("p0.png").read_bytes()[:200])
+    Path("mine.html").write_text("<!doctype html><title>objlens look</title>")
     for arguments, message in [
         (["p0.png", "--out=p1.png"], "ends in .html"),
+        (["p0.png", "--out=mine.html"], "objlens did not write it"),
         ([], "No image was given"),
         (["p9.png"], "p9.png does not exist"),
         (["p0.png", "cut.png"], "pass --skip-unreadable"),
@@ -282,7 +285,7 @@ def test_a_comparison_shows_them_in_a_notebook():
     page = found.look()
     assert html.escape(page.save("mine.html").read_text()) in page._repr_html_()
     views = shown(page.page)
-    assert len(views) == 4 and "layer 0" in page.page
+    assert len(views) == 4 and "layer 0" in page.page and "may score another box" not in page.page
     name = [*views][1]
     [again] = shown(found.look(name, layers=-1).page).values()
     assert again == views[name]  # alone, it keeps the threshold that was scored
@@ -301,3 +304,23 @@ def test_a_model_whose_weights_are_gone_shows_its_stored_segments():
     assert view.tokens is None and view.segments.shape == (28, 28) and view.mbo > 0
     publish(plan, PAGE)
     assert "Its tokens are not at hand" in Path(PAGE).read_text()
+
+
+def test_a_model_is_not_trained_again_for_its_pictures():
+    tiny = {"kind": "sa", "steps": 1, "batch_size": 2, "image_size": 32}
+    study = {
+        "models": {"Tiny": tiny},
+        "datasets": {"sprites": {"train": 2, "val": 2, "test": 2}},
+        "scorecard": {"datasets": ["sprites"], "models": ["Tiny"], "scores": ["masks"]},
+    }
+    plan, page = planned({"studies.mine": study}), "results/mine/report.html"
+    *before, views = (job for job in plan.to_make([page]) if job.step not in DRAWN)
+    for job in before:
+        make(job)
+    [weights] = (job.path for job in before if job.step == "upstream")
+    for is_there in (True, False):
+        assert [job for job in plan.to_make([page]) if job.step not in DRAWN] == [views]
+        [[view]] = (each.values() for each in read_sights(made(views)).sights[0].views)
+        assert (view.tokens is not None) == is_there and view.mbo > 0
+        views.path.unlink()
+        weights.unlink(missing_ok=True)

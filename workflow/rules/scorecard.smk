@@ -30,8 +30,6 @@ rule take_views:
             images="images",
             photographs="download",
             model=MODEL,
-            trained="upstream",
-            trained_on=["features", "pixels"],
         ),
     output:
         stored("views"),

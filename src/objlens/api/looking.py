@@ -78,7 +78,7 @@ def look(
         each = enumerate(progress("Looking", [*models.items()], leave=False))
         found = [see(*model, cuts=cuts[at] if cuts else None) for at, model in each]
         shown = panels([*models], sights(data, settings, found))
-    return Look(TEMPLATES.get_template("look.html").render(shown=shown))
+    return Look(TEMPLATES.get_template("look.html").render(shown=shown, scored=any(cuts)))
 
 
 def loader(arguments: Mapping[str, Any], data: Annotated) -> Loader:

@@ -56,7 +56,7 @@ def look(
 ) -> None:
     """Write one page that shows what each model sees in these images.
 
-    It has each model's tokens as colours, and the segments and box that `compare` scores. Point at
+    It has each model's tokens as colours, and segments and a box, found as in `compare`. Point at
     a place, and every model lights up what it finds alike. --mean and --std describe the first.
 
     \b
@@ -67,11 +67,13 @@ def look(
     from objlens.api.photographs import located, opened, unchecked
     from objlens.config.load import default_params, load_settings
     from objlens.config.scores import Quick
+    from objlens.tasks.discovery.outputs import check_replaceable
     from objlens.tasks.scorecard import looked_at
     from objlens.tasks.scorecard.request import layer_numbers
 
     if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
         raise InputError(f"--out is {out}. Give a file whose name ends in .html.")
+    check_replaceable({out.expanduser(): looked_at.is_page})
     if not (paths or data):
         raise InputError("No image was given. Name images, a folder of them, or a data set.")
     catalogue, chosen = load_settings(default_params()).catalogue, layer_numbers(layers) or None

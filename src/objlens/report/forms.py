@@ -66,8 +66,10 @@ def write_table(
     stem.with_suffix(".md").write_text(markdown, encoding="utf-8")
 
     notes, hidden = [*table.notes], remarks[len(table.notes) :]
+    authors = listed([paper.authors for paper in papers]) or "the paper"
+    # LaTeX puts its own number first.
+    title = re.sub(r"\b(Table \d+)\. (.*)", lambda m: f"{m[2]} (after {m[1]} of {authors})", title)
     if departures:
-        authors = listed([paper.authors for paper in papers]) or "the paper"
         notes.append(f"These runs depart from the protocol of {authors}.")
     if sum(map(len, (*notes, *departures))) <= PRINTED:
         notes, hidden = [*notes, *departures], [paper.citation for paper in papers]

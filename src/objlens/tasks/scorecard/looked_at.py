@@ -28,6 +28,12 @@ from objlens.tasks.scorecard.runs import has_masks
 MOST_VIEWS = 600
 
 
+def is_page(path: Path) -> bool:
+    """Whether `look` wrote it."""
+    with path.open("rb") as file:
+        return b'<meta name="generator" content="objlens look">' in file.read(200)
+
+
 def refuse_too_many(images: int, models: int, size: int | None, layers: Sized | None) -> None:
     """How many `all` are is known only once a model has run."""
     count = USUAL_LAYERS if layers is None else 1 if isinstance(layers, str) else len(layers) or 1

@@ -3,7 +3,7 @@
 from typing import Any
 
 from objlens.config.study import Study
-from objlens.engine.artifact import Artifact
+from objlens.engine.artifact import Artifact, Outside, resolve
 from objlens.tasks.scorecard.runs import Runs, every
 from objlens.tasks.shared import datasets
 
@@ -23,7 +23,7 @@ def pictured(study: Study) -> list[dict[str, Any]]:
         jobs, shared = scores(runs), {**runs.data, "precision": study.precision}
         models = [
             {
-                key: value
+                key: _if_there(value)
                 for key, value in job.arguments.items()
                 if key not in (*shared, "per_object")
             }
@@ -35,3 +35,11 @@ def pictured(study: Study) -> list[dict[str, Any]]:
         dataset = datasets.shown(study, runs.dataset)
         found.append({"dataset": dataset, "models": [*jobs], "views": views})
     return found
+
+
+def _if_there(value: Any) -> Any:
+    """Trained weights and their features are no inputs, so that pictures never make them again.
+
+    The scores needed them, so they exist unless the user has deleted them since.
+    """
+    return Outside(value, resolve(value)) if isinstance(value, Artifact) else value

@@ -122,8 +122,8 @@ def table(model: str, splits: Path) -> Table:
         for end in ("low", "high"):
             data[f"{title} {end}"] = cells[end].map(wording.shown_end, na_action="ignore")
         bold += [(row, column) for row, each in enumerate(cells["stands_out"]) if each is True]
-    notes = (read_weakness([splits]), *(each.format(model=model) for each in NOTES))
-    return Table(data, notes, bold=tuple(bold))
+    notes = (each.format(model=model) for each in NOTES if lines)
+    return Table(data, (read_weakness([splits]), *notes), bold=tuple(bold))
 
 
 def _surest_first(rows: pd.DataFrame) -> pd.DataFrame:
