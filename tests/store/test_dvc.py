@@ -84,7 +84,7 @@ def test_results_travel_to_a_clone_and_back_in_time(toy, monkeypatch):
     assert Path(FIGURE).read_bytes() == figure
 
 
-def test_an_experiment_loses_nothing_that_dvc_has_not_recorded(toy):
+def test_an_experiment_loses_nothing_that_dvc_has_not_recorded(toy, monkeypatch):
     """Its forced checkout deletes all that `dvc.lock` does not list."""
 
     def held():
@@ -99,6 +99,17 @@ def test_an_experiment_loses_nothing_that_dvc_has_not_recorded(toy):
     toy.run("dvc", "exp", "run", "--set-param", "studies.toy.vqa.steps=-1", fails=True)
     assert held() == before
     toy.set("studies.toy.vqa.steps", 10)
+
+    with monkeypatch.context() as patch:  # Snakemake never starts, as after a Ctrl-C
+        patch.setenv("SNAKEMAKE_PROFILE", "missing")
+        toy.run("dvc", "exp", "run", fails=True)
+    assert not held()
+    unrecorded.settle()
+    assert held() == before
+    Path(FIGURE).unlink()
+    unrecorded.settle()
+    assert not Path(FIGURE).exists()
+    Path(FIGURE).write_bytes(before[Path(FIGURE)])
     assert not toy.made("dvc", "repro")
     assert all(file.stat().st_nlink == 1 for file in held())
     commit(toy)

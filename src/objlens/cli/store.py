@@ -135,6 +135,7 @@ def prune(
             _refuse_while_jobs_run()  # one may have started meanwhile
         copies.refresh(plan)
         for path in found.unused:
+            unrecorded.drop(path)
             remove(path)
         unrecorded.settle()
         lines = [f"Deleted {summary}. {spent}"]

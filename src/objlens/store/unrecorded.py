@@ -1,8 +1,9 @@
 """Keeps a second name for each file in `results/` that DVC has not recorded yet.
 
 `dvc exp run` starts with a forced checkout, which no setting stops. It deletes those files, and all
-of `results/` if there is no `dvc.lock` yet. It then runs Snakemake, which puts them back. Recorded
-files lose their second name, since DVC copies every file that has one whenever it runs.
+of `results/` if there is no `dvc.lock` yet. It then runs Snakemake, which puts them back, as the
+next Snakemake does if DVC was stopped first. Recorded files lose their second name, since DVC
+copies every file that has one whenever it runs.
 """
 
 import os
@@ -12,6 +13,9 @@ from contextlib import suppress
 from pathlib import Path
 
 RESULTS = Path("results")
+# DVC makes a folder in here as an experiment starts, and removes it however the experiment ends.
+EXPERIMENTS = Path(".dvc/tmp/exps/run")
+SEEN = Path(".snakemake/objlens/last-experiment")
 
 
 def folder() -> Path:
@@ -30,6 +34,13 @@ def keep(path: Path) -> None:
                 _link(file, kept / file.relative_to(RESULTS))
 
 
+def drop(path: Path) -> None:
+    """For a file or folder that must not come back."""
+    if path.is_relative_to(RESULTS):
+        for file in [*_files(folder() / path.relative_to(RESULTS))]:
+            file.unlink(missing_ok=True)
+
+
 def is_kept(file: Path) -> bool:
     with suppress(OSError, ValueError):
         return file.samefile(folder() / file.relative_to(RESULTS))
@@ -37,15 +48,20 @@ def is_kept(file: Path) -> bool:
 
 
 def settle() -> None:
-    """In an experiment, undo DVC's checkout. Otherwise, what is gone was deleted on purpose."""
+    """In or after an experiment, undo its checkout. Else what is gone was deleted on purpose."""
     if not (kept := folder()).exists():
-        return keep(RESULTS)
+        keep(RESULTS)
+    last = str(EXPERIMENTS.stat().st_mtime_ns) if EXPERIMENTS.exists() else ""
+    is_new = bool(last) and not (SEEN.exists() and SEEN.read_text() == last)
     for file in _files(kept):
         own = RESULTS / file.relative_to(kept)
-        if "DVC_EXP_NAME" in os.environ:
+        if is_new or "DVC_EXP_NAME" in os.environ:
             _link(file, own)
         elif own.is_symlink() or not own.exists():
             file.unlink(missing_ok=True)
+    if is_new:
+        SEEN.parent.mkdir(parents=True, exist_ok=True)
+        SEEN.write_text(last)
 
 
 def forget() -> None:
