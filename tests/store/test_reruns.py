@@ -9,11 +9,15 @@ from collections import Counter
 import pandas as pd
 import pytest
 from photographs.layouts import photo
-from store.study import BOXES, NUMBERS, TABLE
+from store.study import BOXES, NUMBERS, TABLE, make_targets
 
 from objlens.config.errors import InputError
+from objlens.engine import copies
+from objlens.engine.artifact import lineage
+from objlens.engine.job.__main__ import make
 from objlens.engine.targets import Plan
 from objlens.engine.versions import DRAWN
+from objlens.tasks.discovery.steps import fixed_boxes
 
 pytestmark = pytest.mark.workflow
 
@@ -137,3 +141,31 @@ def test_a_failed_run_leaves_no_outdated_table_and_status_names_its_log(toy):
     said = toy.objlens("status", BOXES)
     assert f"{log.relative_to(toy.path)}\n    objlens: the disk is on fire" in said
     assert "0 running, 1 failed, 4 to do" in said
+
+
+def test_a_forced_job_is_followed_by_all_that_is_made_from_it_and_nothing_else(toy):
+    forced = (*DRY, "--forcerun")
+    boxes = ["fixed_boxes/photos", "corloc/photos"] * 2
+    assert toy.made(*forced, "place_fixed_boxes") == Counter([*boxes, *CORLOC])
+    (head,) = toy.stored("head/*-A-*")
+    assert toy.made(*forced, head.relative_to(toy.path)) == Counter([*trained("A"), *VQA])
+
+
+def test_a_job_that_gives_other_content_leaves_no_score_or_table_of_the_earlier(toy, monkeypatch):
+    """As on a GPU. Here the boxes are remade alone, like a job that another target has forced."""
+    plan, before = Plan(), toy.read(BOXES)
+    boxes = [job for job in lineage(plan.target(BOXES)).values() if job.step == "fixed_boxes"]
+    centred = min(boxes, key=lambda job: job.arguments["share"])
+    make(centred, again=True)
+    assert not plan.to_make(plan.settings.targets)  # it gave the same
+
+    run = fixed_boxes.run
+    monkeypatch.setattr(fixed_boxes, "run", lambda out, **k: run(out, **k | {"share": 0.45}))
+    make(centred, again=True)
+    left = [job.step for job in plan.to_make(plan.settings.targets)]
+    assert left == ["corloc", "draw", "measurements"]
+    copies.refresh(plan)
+    assert toy.read("results/toy/object_dino/corloc.outdated-1.csv") == before
+    make_targets()
+    assert toy.read(BOXES) != before
+    assert pd.read_csv(NUMBERS).query("method == 'centred-box'")["value"].iloc[0] == 50

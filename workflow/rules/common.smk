@@ -135,8 +135,7 @@ onstart:
     copies.refresh(plan, plan.start())
     refetch.restore(str(path) for job in workflow.dag.needrun_jobs() for path in job.input)
     locks.sweep(Path("results"), Path("results/store"), Path("checkpoints"))
-    asked = workflow.dag_settings
-    if asked.forceall or asked.forcetargets or asked.forcerun:
+    if is_forcing():
         os.environ["OBJLENS_FORCED"] = "1"
     if terminal:
         terminal.start(workflow.dag.needrun_jobs(), on_gpu=bool(places))
@@ -160,6 +159,27 @@ def log_of(step):
     return f"logs/{step}/{{file}}.log"
 
 
+@cache
+def is_forced(artifact):
+    """Whether Snakemake was told to make it again, or something that it is made from."""
+    folders = {Path(each).parent for rule in workflow.dag.forcerules for each in rule.output}
+    named = artifact.path.parent in folders or artifact.location in workflow.dag.forcefiles
+    return artifact.is_stored and (named or any(map(is_forced, plan.inputs(artifact.path))))
+
+
+def as_input(artifact):
+    """A path holds its fingerprint, so what exists is current, and file times do not count.
+
+    But Snakemake repeats nothing that is made from an `ancient` file, even if it repeats that.
+    """
+    return artifact.location if is_forcing() and is_forced(artifact) else ancient(artifact.location)
+
+
+def is_forcing():
+    asked = workflow.dag_settings
+    return workflow.is_main_process and (asked.forceall or asked.forcetargets or asked.forcerun)
+
+
 def inputs_of(step, root="results/store", **sources):
     """A job's inputs, each named by the entry of `sources` that lists the step which makes it.
 
@@ -173,9 +193,8 @@ def inputs_of(step, root="results/store", **sources):
     def inputs(wildcards):
         found = {}
         for needed in plan.inputs(Path(root, step, wildcards.file)):
-            # A path holds its fingerprint, so what exists is current, and file times do not count.
             name = names.get(needed.step, "behind")
-            found.setdefault(name, []).append(ancient(needed.location))
+            found.setdefault(name, []).append(as_input(needed))
         if workflow.is_main_process:
             if checks := plan.checks_before(Path(root, step, wildcards.file)):
                 found["checked"] = [ancient(check.location) for check in checks]
@@ -258,7 +277,7 @@ def source_of(suffix):
         if is_real_run() and not read_only:
             plan.pin([target], partial(refetch.first, target))
         announce_corrections()
-        measured = [ancient(each.location) for each in plan.measured(target)]
+        measured = [*map(as_input, plan.measured(target))]
         return [*measured, str(NOW)] if plan.stale(target) else measured
 
     return inputs

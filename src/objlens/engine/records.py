@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -42,6 +43,11 @@ class Record:
     def reference(self) -> str:
         """`STEP:FINGERPRINT`, as the artifacts that were made from this one refer to it."""
         return f"{self.content['step']}:{self.stem.rpartition('-')[2]}"
+
+    @property
+    def inputs(self) -> set[str]:
+        """The `reference` of each artifact that it was made from."""
+        return {*re.findall(r'"(\w+:[0-9a-f]{16})"', json.dumps(self.content["settings"]))}
 
     @property
     def time(self) -> str:

@@ -1,8 +1,6 @@
 """What an upgrade means for a study: results to correct, and copies to draw again."""
 
 import filecmp
-import json
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -90,8 +88,7 @@ def _results(*artifacts: Artifact) -> dict[str, Artifact]:
 
 def _references(record: Record) -> Iterator[str]:
     """The results that a drawing was made from, itself or through other drawings."""
-    settings = json.dumps(record.content["settings"])
-    for step, fingerprint in re.findall(r'"(\w+):([0-9a-f]{16})"', settings):
+    for step, fingerprint in (each.split(":") for each in record.inputs):
         if step not in DRAWN:
             yield f"{step}:{fingerprint}"
             continue

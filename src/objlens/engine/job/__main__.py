@@ -26,6 +26,7 @@ from objlens.engine.artifact import Artifact, lineage, resolve
 from objlens.engine.code import step_module
 from objlens.engine.job.gpus import gpu
 from objlens.engine.job.record import write_record, write_start
+from objlens.engine.job.replaced import outdate
 from objlens.engine.outside import unchanged
 from objlens.engine.records import link, record_of
 from objlens.engine.resources import uses_gpu
@@ -91,6 +92,7 @@ def _run(artifact: Artifact, again: bool = False) -> None:
         with unchanged(artifact), _ending_on_lost_writes(out):
             remarks = run(out, **arguments) or ()
         seconds, checksums = time.monotonic() - start, integrity.checksums(out)
+        outdate(artifact, checksums, again)
         write_record(artifact, seconds, checksums, remarks, resumed)
     integrity.vouch(artifact.path, checksums)
     _say(artifact, f"done in {time.monotonic() - start:.0f} s")
