@@ -118,7 +118,9 @@ def test_a_first_run_pins_the_weights_and_another_laboratory_gets_them(
         patch.setenv("HF_HUB_OFFLINE", "1")
         toy.run("snakemake", "--dry-run", TABLE)
     assert not Path("data/manifests/weights").exists()
-    assert "pinned hf:lab/tiny" in toy.run("snakemake", TABLE, "--until", "fetch_weights")
+    monkeypatch.delenv("OBJLENS_VERBOSE")
+    said = toy.run("snakemake", TABLE, "--until", "fetch_weights")
+    assert "pinned hf:lab/tiny" in said and "weights: making" not in said
     features = Plan().to_make([TABLE])[0]
     assert features.settings["backbone"]["revision"] == FIRST
 
@@ -148,6 +150,15 @@ def test_results_from_before_the_pin_are_kept_for_their_own_commit_alone(toy):
     pin.write_text(f"<<<<<<< HEAD\n{pin.read_text()}")
     with pytest.raises(InputError, match="names no commit"):
         Plan().target(TABLE)
+
+
+def test_a_model_that_no_job_is_left_to_run_is_not_fetched(toy):
+    toy.set("backbones.tiny", {"source": "hf:lab/tiny"})
+    for job in Plan().to_make([TABLE]):
+        if job.step == "accuracy":  # as in a clone that has the scores, and no record of a commit
+            job.path.touch()
+    Plan().pin([TABLE], lambda _: pytest.fail("Only the table is left to draw."))
+    assert not Path("data/manifests/weights").exists()
 
 
 def test_every_model_of_a_decoder_is_hashed_and_loaded_at_its_commit(tmp_path, monkeypatch):

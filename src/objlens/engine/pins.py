@@ -15,7 +15,7 @@ from pathlib import Path
 from objlens.config.backbones import Backbone
 from objlens.config.errors import InputError, say
 from objlens.engine import manifest
-from objlens.engine.artifact import Artifact, file_name, lineage
+from objlens.engine.artifact import Artifact, file_name, lineage, pending
 from objlens.engine.records import Record, Records
 from objlens.store import fetched
 from objlens.store.atomic import write_text
@@ -43,17 +43,24 @@ def revisions(step: str, model: Backbone) -> tuple[str, str, Artifact]:
 
 
 def pin(artifacts: Iterable[Artifact], fetch: Callable[[Artifact], object]) -> bool:
-    """Pin what is behind the artifacts. If True, they must be planned again."""
+    """Pin what is behind the artifacts. If True, they must be planned again.
+
+    A model whose commit is not known here, and which no job is left to run, waits for one that is.
+    """
+    artifacts = [*artifacts]
     jobs = (job for job in lineage(*artifacts).values() if job.step in STEPS)
     models = ((job, job.arguments[STEPS[job.step]]) for job in jobs)
     new = [(job, model) for job, model in models if _floats(model) and not _file(model).exists()]
-    read = cache(Records)
+    read, needed = cache(Records), {job.location for job in pending(*artifacts)} if new else ()
+    pinned = False
     for job, model in new:
         records = read()
         stored = sorted((*records.all, *records.quoted.values()), key=lambda each: each.time)
         found = [commit for record in stored for commit in _used(record, job.step, model)]
         commits = [*filter(None, found)]
         if not (commits or job.path.exists()):
+            if job.location not in needed:
+                continue
             fetch(job)
         commit = commits[-1] if commits else fetched.pinned(model, job.path).revision
         content = {"source": model.source, "revision": model.revision, "commit": commit}
@@ -65,7 +72,8 @@ def pin(artifacts: Iterable[Artifact], fetch: Callable[[Artifact], object]) -> b
                 f" Stored results are of several commits: set `revision: {commit}` to redo them."
             )
         say(f"objlens: {said}")
-    return bool(new)
+        pinned = True
+    return pinned
 
 
 def _used(record: Record, step: str, model: Backbone) -> list[str | None]:

@@ -1,4 +1,4 @@
-"""`python -m objlens.engine.job.refetch RECEIPT...` fetches again what the hub's cache has lost.
+"""`python -m objlens.engine.job.refetch RECEIPT...` fetches models that are new, or lost.
 
 A receipt says that a model was fetched, and stays when the cache is purged. Jobs on a cluster have
 no network, so the submitting host looks before it starts them.
@@ -15,6 +15,7 @@ from pathlib import Path
 from objlens.config.errors import InputError, exit_on_bad_input, say
 from objlens.engine.artifact import Artifact
 from objlens.engine.code import step_module
+from objlens.engine.job.__main__ import make
 from objlens.engine.pins import STEPS
 from objlens.engine.targets import REQUESTED, Plan
 from objlens.store import fetched
@@ -22,7 +23,8 @@ from objlens.store import fetched
 
 def first(target: str, receipt: Artifact) -> None:
     """Download a model that `target` needs, before its jobs are planned. Exit if that fails."""
-    command = [sys.executable, "-m", "objlens.engine.job", receipt.location]
+    say(f"objlens: fetching {receipt.name}.")
+    command = [sys.executable, "-m", __name__, receipt.location]
     if subprocess.run(command, env=os.environ | {REQUESTED: json.dumps([target])}).returncode:
         raise SystemExit(1)
 
@@ -62,4 +64,4 @@ if __name__ == "__main__":
     with exit_on_bad_input():
         planned = Plan()
         for given in sys.argv[1:]:
-            refetch(planned.artifact(Path(given)))
+            (refetch if Path(given).exists() else make)(planned.artifact(Path(given)))
