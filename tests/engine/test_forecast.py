@@ -15,13 +15,15 @@ from objlens.config.backbones import Backbone
 from objlens.config.errors import InputError
 from objlens.config.models import Resnet, VitModel
 from objlens.config.trained import Domain, Sa
+from objlens.engine import usage
 from objlens.engine.artifact import lineage
 from objlens.engine.costs import Basis
 from objlens.engine.forecast import Forecast, models
 from objlens.engine.gpu_rates import GPUS
 from objlens.engine.job.__main__ import make
-from objlens.engine.step_costs import estimate
+from objlens.engine.step_costs import cost, estimate
 from objlens.engine.targets import Plan
+from objlens.scores import knn, linear, tracking
 from objlens.tasks.hallucination.rates import parameters
 from objlens.tasks.shared import counts, rates, sizes, trials
 
@@ -178,3 +180,26 @@ def test_hours_are_the_work_at_the_trials_rates_and_gaps_are_stated(folder, monk
     monkeypatch.setattr(trials, "trial", unknown)
     estimated, timed = printed(TARGET).split("Timed on ")
     assert "MISSING" not in estimated and "MISSING from the totals, 2 jobs: No such model." in timed
+
+
+def test_quick_scores_count_the_training_split_and_the_frames_at_their_own_sizes(folder):
+    def seconds(dataset, **keys):
+        folder.set("studies.mine", {"scorecard": {"datasets": [dataset], "models": ["MAE"]} | keys})
+        (job,) = (
+            j for j in jobs("quick_scores", "results/mine/scorecard.csv") if j.name[-1] == "E"
+        )
+        return cost(job.step).seconds * usage.size(job).items
+
+    def passes(count, rows, columns):
+        """At the rate of storing features."""
+        return count * cost("features").seconds * rows * columns / 224**2
+
+    plain, side = seconds("voc12_aug", scores=["masks"]), [knn.SIZE] * 2
+    assert plain == pytest.approx(0.2 * 1449)
+    learnt = passes(knn.TURNS * 10_582 + 1449, *side)
+    assert seconds("voc12_aug", scores=["knn"]) == pytest.approx(plain + learnt)
+    few = seconds("voc12_aug_8", scores=["knn"], augment=False, images=10, image_size=448)
+    assert few == pytest.approx(2 + passes(10_582 / 8 + 10, 448, 448))
+    fitted = passes(20_210 + 2000, linear.SIZE, linear.SIZE)
+    assert seconds("ade20k", scores=["linear"]) == pytest.approx(0.2 * 2000 + fitted)
+    assert seconds("davis2017") == pytest.approx(passes(1999, *tracking.frame_size(480, 854)))

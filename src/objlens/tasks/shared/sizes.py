@@ -50,15 +50,14 @@ def questions(job: Artifact, exact: bool) -> float:
 def image_set(stored: Artifact, exact: bool) -> Size:
     if exact and stored.path.exists():
         return _stored(stored)
-    settings, root = stored.arguments["settings"], stored.arguments["root"]
+    settings = stored.arguments["settings"]
     settings = settings.value if isinstance(settings, Outside) else settings
     if isinstance(settings, Splits):
         return Size(settings.train + settings.val + settings.test, settings.test)
     if isinstance(settings, VqaV2) and (settings.train or settings.test):
         test = settings.test or VQA_V2_TEST
         return Size((settings.train or VQA_V2_TRAIN) + test, test)
-    known = root.identity if root and isinstance(root.identity, dict) else {}
-    if not exact and (files := _files(known.get("sha256"), Path.cwd())):
+    if not exact and (files := own_files(stored)):
         return Size(files, files)
     match settings:
         case VqaV2():
@@ -74,6 +73,12 @@ def image_set(stored: Artifact, exact: bool) -> Size:
     return Size(
         *[MOST_VOC if isinstance(settings, Voc | VocSegmentation) else MOST_PHOTOGRAPHS] * 2
     )
+
+
+def own_files(stored: Artifact) -> int | None:
+    root = stored.arguments["root"]
+    known = root.identity if root and isinstance(root.identity, dict) else {}
+    return _files(known.get("sha256"), Path.cwd())
 
 
 def question_set(stored: Artifact, exact: bool) -> Size:
