@@ -18,10 +18,11 @@ from torch.optim.swa_utils import AveragedModel
 from torch.testing import assert_close
 
 import objlens
+from objlens.backbones import encoder
 from objlens.backbones.libraries import borrowed
 from objlens.backbones.maps import Slots, TokenMaps
 from objlens.backbones.normalisation import of_folder
-from objlens.config.backbones import IMAGENET
+from objlens.config.backbones import IMAGENET, Backbone
 from objlens.config.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore:the (settings of|rule that)")
@@ -198,6 +199,14 @@ def test_a_librarys_map_that_is_as_wide_as_it_has_rows_is_read_along_its_width()
     with borrowed(swin):
         found = TokenMaps(swin)(PIXELS, [0])[0]
         assert_close(found, swin.layers[0](swin.patch_embed(PIXELS)).permute(0, 3, 1, 2))
+
+
+@pytest.mark.parametrize("form", [lambda maps: maps, lambda maps: maps.permute(0, 2, 3, 1)])
+def test_the_features_of_a_factorys_cube_are_read_along_its_width(form, monkeypatch):
+    monkeypatch.setattr(encoder, "build", lambda *_: (Net(form, width=8), IMAGENET))
+    tokens, grid = encoder.Encoder(Backbone(source="own"), 64, torch.device("cpu"))(PIXELS)
+    assert grid == (8, 8)
+    assert_close(tokens, rows(Net(width=8).eval()(PIXELS)))
 
 
 def test_mae_is_read_as_a_librarys_model_and_refused_where_a_wrapper_lets_it_shuffle():

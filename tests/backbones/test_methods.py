@@ -1,6 +1,7 @@
 """Checkpoints of the self-supervised methods, adapters and shards."""
 
 import argparse
+import json
 import re
 import shlex
 import sys
@@ -30,7 +31,9 @@ from objlens.config.scorecard import Scorecard
 from objlens.engine.artifact import Artifact
 from objlens.engine.item import Drawing
 from objlens.engine.outside import look_again
+from objlens.engine.targets import Plan
 from objlens.tasks.scorecard.departures import with_departures
+from objlens.tasks.scorecard.runs import Runs
 from objlens.tasks.shared import weights
 
 PIXELS = torch.rand(1, 3, 32, 32, generator=torch.Generator().manual_seed(0))
@@ -204,9 +207,9 @@ def test_the_command_in_the_message_joins_shards(kind, monkeypatch):
     assert_close(read_tensors(Path("joined.pth")), state)
 
 
-def corrected(entry, step="features"):
+def corrected(entry, step="features", sees_pixels=True):
     look_again()
-    backbone = weights.of("mine", validate.build(Backbone, entry))
+    backbone = weights.of("mine", validate.build(Backbone, entry), sees_pixels=sees_pixels)
     code = Artifact(step, "mine", {"backbone": backbone}).code
     return {key.rpartition(".")[2] for key in code if key.startswith("version of backbones.")}
 
@@ -246,3 +249,44 @@ def test_a_factorys_results_are_made_again_only_if_its_code_could_mislead(code, 
     Path("net.py").write_text(code)
     of = partial(corrected, {"source": "python:net.py:build"})
     assert (of("quick_scores"), of("features")) == (scores | features, features)
+
+
+def test_results_of_a_folder_whose_mean_is_in_units_of_255_are_made_again():
+    tiny_module("hf-mae").save_pretrained("mine")
+    in_bytes = {"image_mean": [127.5] * 3, "image_std": [63.75] * 3}
+    stated = {"mean": [0.5] * 3, "std": [0.25] * 3}
+    for said, keys, sees_pixels, misread in [
+        ({"image_mean": [0.5] * 3, "image_std": [0.25] * 3}, {}, True, False),
+        (in_bytes | {"do_normalize": False}, {}, True, False),
+        (in_bytes, stated, True, False),
+        (in_bytes, {}, False, False),
+        (in_bytes, {}, True, True),
+    ]:
+        Path("mine/preprocessor_config.json").write_text(json.dumps(said))
+        found = corrected({"source": "mine"} | keys, sees_pixels=sees_pixels)
+        assert found == ({"statement"} if misread else set())
+
+
+@pytest.mark.parametrize("name", ["swin_tiny_patch4_window7_224", "mambaout_femto", "resnet18"])
+@pytest.mark.parametrize("size", [192, 224, 384, 768])
+def test_a_layers_scores_are_taken_again_only_if_its_map_was_a_cube_with_the_width_last(name, size):
+    with torch.device("meta"):
+        sized = {"img_size": size} if "swin" in name else {}
+        module = timm.create_model(name, features_only=True, **sized)
+        maps = module(torch.empty(1, 3, size, size))[-4:]
+    cubes = [name != "resnet18" and len({*each.shape[1:]}) == 1 for each in maps]
+
+    def again(layers):
+        study = {"datasets": ["shapes"], "models": ["M"], "image_size": size, "layers": layers}
+        params = {
+            "datasets": {"shapes": {"kind": "sprites"}},
+            "backbones": {"b": {"source": f"timm:{name}", "weights": "random"}},
+            "models": {"M": {"kind": "encoder", "backbone": "b"}},
+            "studies": {"s": {"scorecard": study}},
+        }
+        Path("params.yaml").write_text(json.dumps(params))
+        (run,) = Runs(Plan().settings.study("s"), "shapes").scores("M")
+        return "version of backbones.layout" in run.scores.code
+
+    assert [again([at]) for at in (0, 1, -2, -1)] == cubes
+    assert (again("all"), again([])) == (any(cubes), False)

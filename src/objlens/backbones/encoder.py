@@ -60,8 +60,8 @@ class Encoder:
         if library(module) != "timm":
             given = module(sample.clone())
             shape = getattr(given, "shape", None)
-            # One tensor of tokens, or a square map, is taken whole.
-            self._is_map = not shape or (len(shape) == 4 and shape[2] not in (shape[1], shape[3]))
+            # One tensor of tokens is taken whole, as is a square map whose shape shows its width.
+            self._is_map = not shape or (len(shape) == 4 and shape[1::2].count(shape[2]) != 1)
             return TokenMaps(module, self.name).own_map if self._is_map else module
         features = module.forward_features(sample)
         if getattr(features, "ndim", None) == 4:

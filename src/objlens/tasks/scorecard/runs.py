@@ -16,7 +16,7 @@ from objlens.engine.artifact import Artifact
 from objlens.engine.item import Measurement, NotInStudyError
 from objlens.tasks.scorecard.checkpoints import checkpoint_files
 from objlens.tasks.scorecard.published import published
-from objlens.tasks.shared import datasets, misread, representations, weights
+from objlens.tasks.shared import datasets, misread, misread_models, representations, weights
 
 STEP = "quick_scores"
 RANDOM = "untrained"
@@ -177,6 +177,9 @@ class Runs:
         # Each score has its own version, so that a correction of one leaves the others stored.
         modules += tuple(f"objlens.scores.{each}" for each in arguments["settings"].scores)
         modules += misread.of_masks(arguments["images"], arguments["settings"])
+        if "layers" in arguments:
+            backbone, size, layers = (arguments[key] for key in ("backbone", "size", "layers"))
+            modules += misread_models.of_layers(backbone.value, size, layers)
         labels = {
             "task": "scorecard",
             "dataset": datasets.shown(self.study, self.dataset),

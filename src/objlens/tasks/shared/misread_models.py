@@ -7,6 +7,8 @@ words in its code. Each answer names units of `engine/corrections.yaml`.
 import hashlib
 import json
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from objlens.backbones.statement import statement
@@ -27,6 +29,30 @@ OWN_CODE = re.compile(r"forward|.*_hook|Flatten|hub|jit")
 WRAPPER = re.compile(r"forward|Sequential|ModelEma.*|AveragedModel|.*DataParallel")
 NORMALISES = re.compile(r"(?i).*(normali[sz]e|_std|std_).*|std|255(\.0)?|0\.(5|485|48145\d*)")
 HAS_IMAGENET = re.compile(r"timm:(resne[tx]+\d|convnext|swin|deit|.*dino|.*\.mae)")
+# The models of timm whose stages give maps with the width last, by the first stage's width.
+WIDTH_LAST = {
+    48: "mambaout_(femto|kobe)",
+    96: "(swin|swinv2|mambaout|sam2_hiera)_(tiny|small)|swin_s3",
+    112: "sam2_hiera_base",
+    128: "(swin|swinv2|mambaout)_base",
+    144: "sam2_hiera_large",
+    192: "(swin|swinv2)_large",
+}
+
+
+def of_layers(entry: Backbone, size: int, layers: Sequence[int] | str) -> tuple[str, ...]:
+    """A layer's map that had as many rows as its width was read as if the width came first."""
+    is_own = entry.builder.startswith(FACTORY)
+    name = " ".join([*factory_words(entry.builder)[0], str(entry.arguments)] * is_own)
+    for width, pattern in WIDTH_LAST.items():
+        if found := re.search(pattern, name or entry.builder):
+            first = entry.arguments.get("embed_dim", width)
+            # Of four stages, each has twice the width of the one before, and half its rows.
+            cubes = [at for at in range(3) if size == 4 ** (at + 1) * first]
+            is_any = layers == "all" or "hiera" in found[0]  # whose layers are blocks
+            if any(is_any or at in layers or at - 4 in layers for at in cubes):
+                return (*LAYOUT,)
+    return ()
 
 
 def of_hub(entry: Backbone) -> dict[str, str]:
@@ -47,8 +73,12 @@ def of_factory(entry: Backbone) -> dict[str, str]:
     return found | (NORMALISATION if not entry.mean and (hides or normalises) else {})
 
 
-def of_weights(entry: Backbone, digest: str) -> dict[str, str]:
-    """For a checkpoint or a folder. The answer is recorded for clones that lack the files."""
+def of_weights(entry: Backbone, digest: str, sees_pixels: bool) -> dict[str, str]:
+    """For a checkpoint or a folder. The answer is recorded for clones that lack the files.
+
+    Args:
+        sees_pixels: Whether objlens normalises its images. A language model's own processor does.
+    """
     path = Path(entry.source).expanduser()
     key = hashlib.sha256(json.dumps([digest, describe(entry)], default=str).encode()).hexdigest()[
         :16
@@ -57,10 +87,24 @@ def of_weights(entry: Backbone, digest: str) -> dict[str, str]:
     if record.exists():
         return STATEMENT
     files = [path] if path.is_file() else sorted(path.glob("*model*.safetensors"))
-    if not files or not memo.remembered(key, [], lambda: any(_differs(entry, f) for f in files)):
+    differs = bool(files) and memo.remembered(
+        key, [], lambda: any(_differs(entry, f) for f in files)
+    )
+    if not (differs or (sees_pixels and _in_bytes(entry))):
         return {}
     write_if_allowed(record, json.dumps({"path": entry.source, "sha256": digest}) + "\n")
     return STATEMENT
+
+
+def _in_bytes(entry: Backbone) -> bool:
+    """A mean in units of 255 was subtracted from pixels that run from 0 to 1."""
+    folder = Path(entry.builder).expanduser()
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+        said = json.loads((folder / "preprocessor_config.json").read_bytes())
+        of_timm = "architecture" in json.loads((folder / "config.json").read_bytes())
+        is_read = not (entry.mean or of_timm) and said.get("do_normalize", True)
+        return bool(is_read and said["image_std"] and max(said["image_mean"]) > 2)
+    return False
 
 
 def _differs(entry: Backbone, file: Path) -> bool:

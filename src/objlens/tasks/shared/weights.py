@@ -18,12 +18,12 @@ from objlens.tasks.shared import misread_models
 
 def backbone(study: Study, name: str) -> Outside:
     """The entry of `backbones:`; a step receives its `Backbone`."""
-    return of(name, study.backbones[name])
+    return of(name, study.backbones[name], sees_pixels=True)
 
 
 def architecture(study: Study, name: str) -> Outside:
     """The same entry without its weights."""
-    return of(name, replace(study.backbones[name], weights="random"))
+    return of(name, replace(study.backbones[name], weights="random"), sees_pixels=True)
 
 
 def labels(study: Study, name: str) -> dict[str, str]:
@@ -69,7 +69,9 @@ def own_file(section: str, name: str, key: str, path: str) -> Outside:
 
 
 @per_plan
-def of(name: str, entry: Backbone, section: str = "backbones") -> Outside:
+def of(
+    name: str, entry: Backbone, section: str = "backbones", sees_pixels: bool = False
+) -> Outside:
     """Hub weights are known by name and revision, a factory by its code, files by their content."""
     normalisation(entry.mean, entry.std)
     known, fetched, corrected = describe(entry), None, {}
@@ -87,7 +89,9 @@ def of(name: str, entry: Backbone, section: str = "backbones") -> Outside:
         known["source"] = own_file("backbones", name, "source", entry.source)
     known["files"] = [own_file("backbones", name, "files", file) for file in entry.files]
     if isinstance(known["source"], Outside):
-        corrected |= misread_models.of_weights(entry, known["source"].identity["sha256"])
+        corrected |= misread_models.of_weights(
+            entry, known["source"].identity["sha256"], sees_pixels
+        )
     return Outside(known, entry, fetched, tuple(corrected.items()))
 
 
