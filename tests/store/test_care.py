@@ -310,7 +310,7 @@ def test_prune_lists_first_and_deletes_only_what_no_study_needs(toy):
     mine.append(drawings[0].path / "mine.txt")
     for path in mine:
         path.write_text("mine")
-    toy.set("studies.toy.vqa.models", ["A"])
+    toy.set("studies.toy.vqa.models", ["A", "C"])
     toy.set("studies.base", {})
     toy.set("studies.other", {"extends": "toy", "vqa": {"models": ["B"], "steps": 11}})
 
