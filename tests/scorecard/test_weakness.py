@@ -195,5 +195,6 @@ def test_scores_without_objects_values_are_taken_again_only_on_request(tmp_path,
             make(job)
     said, passes = made("models: [Coarse, Fine]")
     assert passes == 1 and said.startswith("Some scores of Fine are not split")
+    assert "Each cell" not in said  # there is none
     said, passes = made("models: [Coarse, Fine], per_object: true")
     assert passes == 1 and said.startswith("Where Coarse loses most") and "Fine" not in said

@@ -103,6 +103,15 @@ def mean_scores(images: Iterable[Mapping[str, float]]) -> dict[str, float]:
     return {name: math.fsum(values) / len(values) for name, values in known.items() if values}
 
 
+def runs(first: Labels, second: Labels) -> tuple[NDArray[np.int64], ...]:
+    """Both labels and the length of each run of like pixels. Runs are far fewer than pixels."""
+    first, second = first.ravel(), second.ravel()
+    changes = (first[1:] != first[:-1]) | (second[1:] != second[:-1])
+    starts = np.append(0, np.flatnonzero(changes) + 1)
+    labels = (each[starts].astype(np.int64) for each in (first, second))
+    return *labels, np.diff(starts, append=len(first))
+
+
 def _adjusted_rand(overlaps: NDArray[np.int64]) -> float:
     # Python's integers: products of pair counts pass 2**63 on large images.
     both, true, found = (_pairs(n) for n in (overlaps, overlaps.sum(axis=1), overlaps.sum(axis=0)))
@@ -123,11 +132,10 @@ def _overlaps(truth: Labels, predicted: Labels) -> NDArray[np.int64]:
     """(true labels, predicted labels): the pixels that each pair shares."""
     if truth.shape != predicted.shape:
         raise ValueError(f"True masks of {truth.shape} meet predicted ones of {predicted.shape}.")
-    rows, columns = max(int(truth.max()), 0) + 1, int(predicted.max()) + 1
-    cells = truth.astype(np.int64, order="C").ravel()
-    np.add(np.multiply(cells, columns, out=cells), predicted.ravel(), out=cells, casting="unsafe")
-    cells = cells[cells >= 0] if cells.min() < 0 else cells
-    return np.bincount(cells, minlength=rows * columns).reshape(rows, columns)
+    true, found, lengths = runs(truth, predicted)
+    rows, columns, known = max(true.max(), 0) + 1, found.max() + 1, true >= 0
+    counts = np.bincount((true * columns + found)[known], lengths[known], rows * columns)
+    return counts.astype(np.int64).reshape(rows, columns)
 
 
 def _pairs(counts: NDArray[np.int64]) -> int:

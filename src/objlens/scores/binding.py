@@ -33,7 +33,7 @@ from objlens.store.objects import Parts
 AT_ONCE = 4
 FEWEST_IMAGES = 4  # with fewer, an image is mostly its own mean
 PURITY = 0.75  # the share of a place that must have one label for the place to count
-LEVELS = 512  # likeness is rounded to this many levels, so pairs are counted and not sorted
+LEVELS = 2**9  # likeness is rounded to this many levels, so pairs are counted and not sorted
 
 
 class Scorer(scorer.Scorer):
@@ -168,9 +168,10 @@ def _wins(cells: Tensor, within: Tensor, leaving: Tensor) -> Tensor:
         return torch.zeros(2, 0, dtype=torch.float64, device=cells.device)
     counts = torch.bincount((cells * leaving).view(-1), minlength=cells.shape[1] * LEVELS)
     counts[0] = 0  # every other pair has landed here, at the offset of a place from itself
-    upto, own = counts.view(-1, LEVELS).cumsum(1), cells.masked_select(within)
-    rivals = upto[:, -1].index_select(0, own // LEVELS)
-    beaten = upto.view(-1).index_select(0, own) - counts.index_select(0, own) / 2
+    upto = counts.view(-1, LEVELS).cumsum(1).view(-1)
+    own = cells.view(-1).index_select(0, within.view(-1).nonzero()[:, 0])
+    rivals = upto.index_select(0, own | (LEVELS - 1))  # the last level of the same offset
+    beaten = upto.index_select(0, own) - counts.index_select(0, own) / 2
     ends = within.view(torch.uint8).sum(1, dtype=torch.int16).cumsum(0) - 1
     each_pair = beaten / rivals.clamp(min=1), rivals.sign()
     sums = torch.stack([each.cumsum(0, dtype=torch.float64)[ends] for each in each_pair])

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from objlens.datasets.masks.truth import TrueMasks
+from objlens.metrics.segmentation import runs
 
 
 class Census(NamedTuple):
@@ -20,19 +21,15 @@ class Census(NamedTuple):
 
 
 def census(true: TrueMasks) -> Census:
-    objects = true.objects.ravel()
-    classes = np.zeros_like(objects) if true.classes is None else true.classes.ravel()
-    changes = (objects[1:] != objects[:-1]) | (classes[1:] != classes[:-1])
-    starts = np.append(0, np.flatnonzero(changes) + 1)  # runs are far fewer than pixels
-    (things, row), (kinds, column) = (
-        np.unique(each[starts], return_inverse=True) for each in (objects, classes)
-    )
+    objects = true.objects
+    *both, lengths = runs(objects, np.zeros_like(objects) if true.classes is None else true.classes)
+    (things, row), (kinds, column) = (np.unique(each, return_inverse=True) for each in both)
     pixels = np.zeros((len(things), len(kinds)))
-    np.add.at(pixels, (row, column), np.diff(starts, append=len(objects)))
+    np.add.at(pixels, (row, column), lengths)
     owned, classed = pixels[things > 0], kinds > 0
     commonest = kinds[(owned * classed).argmax(1)]
     labels = np.where(owned[:, classed].any(1), commonest, np.nan)
     return Census(
-        np.array([labels, owned.sum(1) / len(objects), things[things > 0]]),
-        np.array([kinds[classed], pixels[:, classed].sum(0) / len(objects)]),
+        np.array([labels, owned.sum(1) / objects.size, things[things > 0]]),
+        np.array([kinds[classed], pixels[:, classed].sum(0) / objects.size]),
     )

@@ -184,9 +184,10 @@ def _colour(batch: Batch, device: torch.device) -> Seen:
 def _waves(values: Tensor) -> Tensor:
     """Sines and cosines of channels from 0 to 1, so that a cosine is high where values are near."""
     turns = values.new_tensor([0.5, 1, 2]).view(-1, 1, 1, 1)
-    waves = (torch.pi * turns * values[:, None, None]).repeat(1, 2, 1, 1, 1, 1)
-    waves[:, 0].sin_()
-    waves[:, 1].cos_()
+    angles = torch.pi * turns * values[:, None]
+    waves = angles.new_empty(len(angles), 2, *angles.shape[1:])
+    torch.sin(angles, out=waves[:, 0])
+    torch.cos(angles, out=waves[:, 1])
     return waves.flatten(1, 3)
 
 
