@@ -78,7 +78,7 @@ def compared(data, ours, rival):
 @pytest.mark.parametrize(
     ("blind", "said"),
     [
-        ("small", "Ours loses most to Rival on small objects (under 1% of the image): it is "),
+        ("small", "Ours loses most to Rival on small objects (under 1% of the view): it is "),
         ("crowded", "Ours loses most to Rival in images of 7 or more objects: it is "),
         (None, "Ours loses nowhere that these images can show"),
     ],

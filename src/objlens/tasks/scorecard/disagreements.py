@@ -18,8 +18,8 @@ from objlens.tasks.scorecard.extremes import ranked
 LISTED = 5
 NEAR = 0.07  # of the axes. Points that are closer share a label
 EXTREMES = (
-    "These are the images on which each of the two models gains most on the other, so they "
-    "say nothing of the usual image. per_image.csv has every image, score and model."
+    "These images have the highest and the lowest differences, so they say nothing of the usual "
+    "image. per_image.csv has every image, score and model."
 )
 
 # A data set: its `name`, and the `scores` of each model, the first model's first.

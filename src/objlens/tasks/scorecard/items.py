@@ -91,7 +91,7 @@ def _by_image(form: str, study: Study) -> Drawing:
     arguments = {"verdicts": verdicts.judged(study, ("scorecard",)), "data": data}
     titles = {
         "figure": "The first model and its best rival, image by image",
-        "table": "The images on which those two differ most",
+        "table": "The first model's best and worst images against its best rival",
     }
     return Drawing(f"scorecard.disagreements.{form}", titles[form], arguments)
 

@@ -26,8 +26,9 @@ NOTES = (
     "Each cell is the score of {model} less the rival's, on that group alone, with its 95% "
     "interval. Bold marks a loss that is larger than over all, even allowing for the number of "
     "comparisons.",
-    f"Small objects cover {SHARES['small']} of the image, and large ones {SHARES['large']}. A cell "
-    f"has no value if its score has no such split, or if the group has under {FEWEST} images.",
+    f"Small objects cover {SHARES['small']} of the view, which is the part of an image that is "
+    f"scored, and large ones {SHARES['large']}. A cell has no value if its score has no such "
+    f"split, or if the group has under {FEWEST} images.",
     "Only the rival and the classes with the surest losses are shown. splits.csv has them all, "
     "and per_object.csv has each object's value.",
 )
@@ -134,7 +135,7 @@ def _where(row: pd.Series) -> str:
     split, group = row["split"], row["group"]
     if split == "size":
         regions = "regions of a class" if row["metric"] == "mbo_c" else "objects"
-        return f"on {group} {regions} ({SHARES[group]} of the image)"
+        return f"on {group} {regions} ({SHARES[group]} of the view)"
     if split == "class":
         return f"on the class “{_short(group)}”"
     return f"in {'videos' if row['metric'] in METRICS['tracking'] else 'images'} of {group} objects"
