@@ -105,10 +105,8 @@ models:
 # Ways to find objects; see docs/discovery.md. `backbone` is the method's default. `tested` lists
 # the backbones that its settings are known to suit, with any that differ there; others are flagged.
 methods:
-  objlens-2: # the most accurate
-    kind: objlens-2
-    backbone: dinov2-reg-base
-    tested: {dinov2-reg-base: {}, dinov2-reg-small: {}}
+  # Our own method, at its accurate and its cheap setting.
+  objlens-2: {kind: objlens-2, backbone: dinov2-reg-small, tested: {dinov2-reg-small: {}}}
   objlens: {kind: objlens, backbone: dinov2-reg-small, tested: {dinov2-reg-small: {}}}
   object-dino: # as its paper describes it
     kind: object-dino
@@ -129,7 +127,8 @@ methods:
     seed: 42
     descriptor: column-means
     graph: cosine-rows
-    threshold: -0.35 # on DINO and DINOv2, this links every patch
+    threshold: -0.35 # on DINO and DINOv2 this links every patch, so there it is tuned
+    tested: {dino-small: {threshold: 0.77}, dinov2-small: {threshold: 0.9}}
   # These four have their papers' settings. MaskCut's paper has a larger DINO, ViT-B/8.
   lost: {kind: lost, backbone: dino-small, size: 640, fit: pad, tested: {dino-small: {}}}
   tokencut: {kind: tokencut, backbone: dino-small, size: 640, fit: pad, tested: {dino-small: {}}}
@@ -336,11 +335,9 @@ studies:
       image_size: 224
       images: 40
       random_weights: false
-    methods:
-      objlens-2: {backbone: dinov2-reg-small} # a quarter of the time
     discovery:
       datasets: [one_sprite]
-      methods: [objlens-2, object-dino]
+      methods: [objlens, object-dino]
       heads: {backbone: dinov2-small, dataset: one_sprite}
     questions: {per_image: 20, families: [zero_hop], max_attributes: 1}
     vqa:

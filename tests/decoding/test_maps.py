@@ -80,7 +80,8 @@ def test_padding_is_cut_from_a_map():
     vit, method = tiny_vit(), Objlens(size=64, fit="pad", objects=1)
     images = [blobs(seed, (41, 25)) for seed in range(6)]
     masks = torch.from_numpy(np.array([each.masks for each in discover(images, vit, method)]))
-    expected = interpolate(masks.float(), (32, 48), mode="bilinear")[:, 0, :25, :41].numpy()
+    expected = interpolate(masks.float(), (32, 48), mode="bicubic", antialias=True)
+    expected = expected[:, 0, :25, :41].numpy()
     painted = [Image.fromarray(map_of(image, method, vit)).resize((41, 25)) for image in images]
     assert expected.max() > 0.8
     assert np.array(painted) == pytest.approx(expected, abs=0.1)

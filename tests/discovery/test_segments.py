@@ -1,6 +1,8 @@
 """Segments: the cut on planted attention, and the command, function and slots on a tiny ViT."""
 
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -15,6 +17,7 @@ from torch.testing import assert_close
 import objlens
 from objlens.cli.main import main
 from objlens.config.models import SegmentSlots
+from objlens.config.threads import ahead
 from objlens.discovery.attention import overlaps, received_shares
 from objlens.discovery.edges import follow_edges
 from objlens.discovery.method import Grid
@@ -178,3 +181,19 @@ def test_an_earlier_runs_pictures_are_not_taken_for_photographs_elsewhere(segmen
     blobs(0).save(tmp_path / "in/x.jpg")
     assert segment("in", out="in")[0] == segment("in")[0] == 0
     assert sorted(each.name for each in (tmp_path / "out").rglob("*.*")) == ["x.jpg", "x.png"]
+
+
+def test_a_batch_is_clustered_while_the_next_is_made():
+    begun = [threading.Event() for _ in range(4)]
+
+    def batches():
+        for number in range(3):
+            begun[number].set()
+            yield number
+        begun[3].set()
+
+    def finish(number):
+        return number, begun[number + 1].wait(timeout=20)
+
+    finished = ahead(ThreadPoolExecutor(1), finish, batches(), 1)
+    assert list(finished) == [(0, True), (1, True), (2, True)]

@@ -25,6 +25,8 @@ from objlens.engine.records import Records
 from objlens.engine.resources import uses_gpu
 from objlens.engine.status import Status
 from objlens.engine.targets import Plan
+from objlens.store.evidence import read_evidence
+from objlens.store.found import read_found
 from objlens.store.scores import read_scores
 from objlens.tasks.scorecard.steps import quick_scores
 from objlens.tasks.scorecard.stored import already_stored
@@ -60,8 +62,23 @@ def about(request, tmp_path_factory):
             for job in pending(Plan().target("results/newer/measurements.csv")):
                 if job.step in ("chair", "pope"):
                     make(job)
+        found["old boxes"] = {
+            at: read_found(at) for at in Path().glob("results/store/boxes/*objlens*/")
+        }
+        found["new boxes"] = list(replaced_boxes(found["corrections"]))
         yield found
     versions.identity.cache_clear()
+
+
+def replaced_boxes(corrections):
+    """Make the results of objlens's own method, if the release had an earlier one."""
+    if "discovery.objlens" not in corrections:
+        for job in pending(*release.artifacts()):
+            if job.step not in release.DRAWN and any(
+                "objlens.discovery.objlens" in each.modules for each in lineage(job).values()
+            ):
+                make(job)
+                yield from [job.path] * (job.step == "boxes")
 
 
 @pytest.fixture(scope="module")
@@ -118,8 +135,10 @@ def test_the_releases_own_studies_plan_the_same_results(about):
     rows.discard("views/")  # the report's panels, which hold no score
     since = {
         "0.2.0": {"boxes/dinov2-base-tokencut", "boxes/dino-small-tokencut"},
-        "0.4.0": {"features/resnet50", "paper_counts/"},
+        "0.4.0": {"features/resnet50", "paper_counts/", "object_maps/objlens"}
+        | {"latency/SmolVLM-guided", "evidence/dinov2-reg-small-objlens"},
     }
+    rows.discard("evidence/dinov2-reg-base-objlens")  # of `objlens-2`, which came with 0.2.0
     assert rows == set().union(*(since[each] for each in since if each > about["version"]))
 
 
@@ -128,6 +147,15 @@ def test_the_releases_unedited_settings_plan_table_13_the_demo_and_smoke(about):
     plan = Plan(Path("unedited.yaml"))
     for target in ("table13.csv", "demo/report.html", "smoke/report.html"):
         assert plan.to_make([f"results/{target}"])
+
+
+@pytest.mark.workflow
+def test_the_boxes_of_a_replaced_method_still_open_and_are_not_served_as_the_new_ones(about):
+    old, new = about["old boxes"], about["new boxes"]
+    assert old and all(read_found(at) == boxes for at, boxes in old.items())
+    assert len(new) == (len(old) if about["version"] < "0.4" else 0) and not old.keys() & set(new)
+    for evidence in Path().glob("results/store/evidence/*objlens*.h5"):
+        assert sum(len(batch.arrays["boxes"]) for batch in read_evidence(evidence)) == 3
 
 
 def scorecards():
@@ -177,7 +205,8 @@ def test_a_study_opens_whole_and_only_draws_again_with_the_same_numbers(about):
                 old, new = (x.query("task != 'hallucination'").reset_index() for x in (old, new))
                 del old["index"]
             if "method" in old:
-                old = old[old["method"] != "feature-cut"].reset_index(drop=True)
+                gone = ["feature-cut", *(["objlens", "objlens-2"] if about["new boxes"] else [])]
+                old, new = (x[~x["method"].isin(gone)].reset_index(drop=True) for x in (old, new))
             pd.testing.assert_frame_equal(new[old.columns], old, check_dtype=False)
         else:
             assert "object-dino" in drawn.read_text()

@@ -40,8 +40,8 @@ class Found:
             edges exclusive.
         masks: (objects, rows, columns), at the method's resolution, over the whole image.
         degenerate: The method found nothing to go by, so the box is the whole image.
-        scores: (objects,) from 0 to 1, falling. Those of `objlens-2` estimate the chance that a box
-            is an object's. The other methods give 1, 1/2, 1/3 and so on.
+        scores: (objects,) from 0 to 1, falling. Those of `objlens-2` and `objlens` estimate the
+            chance that an object matches a labelled one. The others are 1, 1/2, 1/3 and so on.
     """
 
     boxes: NDArray[np.float64]

@@ -5,12 +5,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 from PIL import Image
 
 from objlens.backbones.device import default_device
 from objlens.backbones.vit import ViT, load_vit
 from objlens.benchmarks.measure import FULL, PHOTOGRAPH, Scale, blobs, case
-from objlens.config.methods import Objlens, Objlens2, SegmentEvidence
+from objlens.config.methods import Objlens, Objlens2, SegmentEvidence, TokenCut
 from objlens.config.progress import progress
 from objlens.discovery.extraction import batch_size, extract_evidence, fitted_size
 from objlens.discovery.location import locate_objects
@@ -19,53 +20,44 @@ from objlens.discovery.segments import at_size
 from objlens.tasks.shared.head_trial import timed
 
 ROUNDS = 5
-PASSES = 3
+VOC_SIDE = 500
 
 
 def run(scale: Scale = FULL) -> list[dict[str, Any]]:
     """Times are medians, in seconds an image, of cases that take turns.
 
-    `objlens` is set against its own backbone's bare pass. `objlens-2` and `segment` are set
-    against their budget of three DINOv2-B passes at 480 patches. Neither baseline finds objects,
-    so `speedup` is only the ratio of the two times.
+    The method's two settings are set against our TokenCut on DINO-S at the size of VOC's images,
+    and `segment` against its backbone's bare pass.
     """
-    device, first = default_device(), Objlens()
-    small, base = (
-        load_vit(scale.vit(f"vit_{size}_patch14_reg4_dinov2"), device) for size in ("small", "base")
-    )
-    # A GPU needs several batches, to cluster one while it runs the next.
-    batch = batch_size(Grid(20, 24), device)
-    count = 1 if device.type == "cpu" else 4 * batch
+    device = default_device()
+    names = "small_patch14_reg4_dinov2", "base_patch14_reg4_dinov2", "small_patch16_224"
+    small, base, dino = (load_vit(scale.vit(f"vit_{name}"), device) for name in names)
+    count = 1 if device.type == "cpu" else batch_size(Grid(20, 24), device)
     images = [*blobs(1)] * count
-
-    def forward(vit: ViT, size: tuple[int, int]) -> Callable[[], object]:
-        batches = vit.pixels(images, size).to(device).split(batch)
-        return lambda: [vit.tokens(pixels) for pixels in batches]
-
+    size = fitted_size(*PHOTOGRAPH, base.patch_size, SegmentEvidence())
+    pixels = base.pixels(images, size).to(device)
     cases: dict[str, Callable[[], object]] = {
-        "objlens": partial(_discover, images, small, first),
-        "small": forward(small, fitted_size(*PHOTOGRAPH, small.patch_size, first.evidence)),
-        "objlens-2": partial(_discover, images, base, Objlens2()),
-        "base": forward(base, (24 * base.patch_size, 20 * base.patch_size)),
+        "objlens": partial(_discover, images, small, Objlens()),
+        "objlens-2": partial(_discover, images, small, Objlens2()),
+        "TokenCut": partial(_discover, images, dino, TokenCut(size=VOC_SIDE, fit="pad")),
         "segment": partial(_segment, images, base),
+        "its bare forward pass": partial(base.tokens, pixels),
     }
     turns = progress("own", range(scale.rounds(ROUNDS, 3)))
     rounds = [[timed(each)[0] for each in cases.values()] for _ in turns]
     seconds = dict(zip(cases, (np.median(rounds, axis=0) / count).tolist(), strict=True))
-
-    ours, bare, one = seconds["objlens"], seconds["small"], seconds["base"]
-    own = case(f"objlens against its bare forward pass, {device.type}", ours, bare, forward_s=bare)
-    budget = f"against a budget of {PASSES} DINOv2-B passes at 480 patches, {device.type}"
-    return [own | {"times_forward": ours / bare}] + [
-        case(f"{name} {budget}", seconds[name], PASSES * one, passes=seconds[name] / one)
-        for name in ("objlens-2", "segment")
+    pairs = ("objlens", "TokenCut"), ("objlens-2", "TokenCut"), ("segment", "its bare forward pass")
+    return [
+        case(f"{ours} against {other}, {device.type}", seconds[ours], seconds[other])
+        | {"times": seconds[ours] / seconds[other]}
+        for ours, other in pairs
     ]
 
 
-def _discover(images: list[Image.Image], vit: ViT, method: Objlens | Objlens2) -> None:
+def _discover(images: list[Image.Image], vit: ViT, method: Objlens | TokenCut) -> None:
     for done in extract_evidence(enumerate(images), vit, method.evidence):
         locate_objects(done.evidence, done.batch.grid, done.frames, method)
-        _check(done.evidence["degenerate"].any())
+        _check(done.evidence.get("degenerate", torch.tensor(False)).any())
 
 
 def _segment(images: list[Image.Image], vit: ViT) -> None:

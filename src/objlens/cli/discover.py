@@ -38,7 +38,7 @@ def discover(
         float | None,
         typer.Option(
             help="The lowest score, from 0 to 1, of an object in instances.json. The default is "
-            "0.25 for objlens-2, and 0 for the others."
+            "0.25 for objlens-2 and objlens, and 0 for the others."
         ),
     ] = None,
     mean: Mean = None,
@@ -47,7 +47,7 @@ def discover(
 ) -> None:
     """Find the main objects in each image, without training.
 
-    Methods: objlens-2 (the most accurate), objlens (faster), object-dino, object-dino-last-layer,
+    Methods: objlens-2 (finds the most), objlens (faster), object-dino, object-dino-last-layer,
     object-dino-released, lost, tokencut, maskcut, dino-seg, whole-image and centred-box.
 
     \b

@@ -24,7 +24,7 @@ def segment(
     ] = None,
     size: Annotated[
         int | None,
-        typer.Option(help="The backbone sees about this many pixels a side. The default is 448."),
+        typer.Option(help="The backbone sees about this many pixels a side. The default is 336."),
     ] = None,
     mean: Mean = None,
     std: Std = None,

@@ -15,7 +15,8 @@ Features = Literal["keys", "values"]
 
 # Graphs over patches grow with the fourth power of the side.
 LARGEST_SIZE = 1024
-MOST_SEGMENTS = 64
+MOST_SEGMENTS, SEGMENT_BACKBONE = 64, "dinov2-reg-base"
+MOST_CROPS, MOST_OBJECTS = 32, 100
 
 
 class EvidenceSettings(Section):
@@ -199,36 +200,9 @@ class DinoSeg(BackboneMethod):
         return EvidenceSettings(kind="cls-attention", size=self.size, fit=self.fit)
 
 
-class RegionEvidence(EvidenceSettings):
-    kind: str = "objlens"
-    border: float
-    objects: int
-
-
-class Objlens(BackboneMethod):
-    """The project's own method: regions that keep their attention to themselves.
-
-    Attributes:
-        border: How much touching the image's edge counts against a region.
-        objects: The most objects to return.
-    """
-
-    kind: Literal["objlens"] = "objlens"
-    backbone: str = setting("dinov2-reg-small", hashed=False)
-    size: int = setting(308, ge=64, le=LARGEST_SIZE)
-    fit: Fit = "area"
-    border: float = setting(0.2, ge=0, le=10)
-    objects: int = setting(3, ge=1, le=20)
-
-    @property
-    def evidence(self) -> RegionEvidence:
-        return RegionEvidence(
-            size=self.size, fit=self.fit, border=self.border, objects=self.objects
-        )
-
-
 class ObjectEvidence(EvidenceSettings):
-    kind: str = "objlens-2"
+    kind: str = "objlens"
+    closer: int
     border: float
     length: float
     idle: float
@@ -236,40 +210,50 @@ class ObjectEvidence(EvidenceSettings):
     objects: int
 
 
-class Objlens2(BackboneMethod):
-    """The `objlens` method with more cues, a score for each object, and masks in pixels.
+class Objlens(BackboneMethod):
+    """The project's own method, at its cheap setting: one pass of the backbone.
 
     Attributes:
+        closer: How many crops around the best regions the backbone then runs on.
         border: How much touching the image's edge counts against a region.
-        length: How much long tokens count for it.
+        length: How much longer tokens than those around it count for it.
         idle: How much looking at the class token and registers counts against it.
-        upright: How much being taller than wide counts for it.
+        upright: How much being tall, and low in the image, count for it.
         objects: The most objects to return.
         min_score: What `objlens discover` takes for an object, unless it is given `--min-score`.
     """
 
-    kind: Literal["objlens-2"] = "objlens-2"
-    backbone: str = setting("dinov2-reg-base", hashed=False)
+    kind: Literal["objlens"] = "objlens"
+    backbone: str = setting("dinov2-reg-small", hashed=False)
     size: int = setting(308, ge=64, le=LARGEST_SIZE)
     fit: Fit = "area"
-    border: float = setting(0.06, ge=0, le=10)
-    length: float = setting(0.22, ge=0, le=10)
-    idle: float = setting(3.0, ge=0, le=10)
-    upright: float = setting(0.15, ge=0, le=10)
-    objects: int = setting(20, ge=1, le=50)
+    closer: int = setting(0, ge=0, le=MOST_CROPS)
+    border: float = setting(0.1, ge=0, le=10)
+    length: float = setting(0.23, ge=0, le=10)
+    idle: float = setting(5.8, ge=0, le=10)
+    upright: float = setting(0.26, ge=0, le=10)
+    objects: int = setting(10, ge=1, le=MOST_OBJECTS)
     min_score: float = setting(0.25, hashed=False, ge=0, le=1)
 
     @property
     def evidence(self) -> ObjectEvidence:
-        names = "size", "fit", "border", "length", "idle", "upright", "objects"
+        names = (each.name for each in fields(ObjectEvidence) if each.name != "kind")
         return ObjectEvidence(**{name: getattr(self, name) for name in names})
+
+
+class Objlens2(Objlens):
+    """The same method at its accurate setting."""
+
+    kind: Literal["objlens-2"] = "objlens-2"  # type: ignore[assignment]
+    closer: int = setting(8, ge=0, le=MOST_CROPS)
+    objects: int = setting(50, ge=1, le=MOST_OBJECTS)
 
 
 class SegmentEvidence(EvidenceSettings):
     """`objlens segment`. With no number of `segments`, each image has its own."""
 
     kind: str = "segments"
-    size: int = 448
+    size: int = 336
     fit: Fit = "area"
     segments: int | None = None
 
@@ -282,3 +266,8 @@ class FixedBox(Section):
 
 
 Method = ObjectDino | Lost | TokenCut | MaskCut | DinoSeg | Objlens | Objlens2 | FixedBox
+
+
+def module_of(kind: str) -> str:
+    """The module of a kind of method or evidence. `objlens-2` is a setting of `objlens`."""
+    return "objlens.discovery." + kind.removesuffix("-2").replace("-", "_")

@@ -20,9 +20,10 @@ def late_attention(vit: ViT, pixels: Tensor, *, tokens: bool = False) -> dict[st
     Returns:
         `attention`: (batch, patches, patches) float32, averaged over the late layers and their
         heads. Each row sums to 1, the class token and registers left out.
-        `idle`: (batch, patches) each patch's share of attention on the class token and registers.
         `blank`: (batch,) whether the image is of one colour.
-        `tokens`, if asked for: (batch, patches, width) float32, the backbone's output.
+        With `tokens`, also those, (batch, patches, width) float32, and for the earlier and the
+        later half of the late layers: `halves`, (batch, 2, patches, patches) their attention, and
+        `idle`, (batch, 2, patches) the share that goes to the class token and registers.
     """
     groups = pixels.split(1 if vit.device.type == "cpu" else len(pixels))
     parts = [attend_together(vit, group, tokens) for group in groups]
@@ -31,19 +32,28 @@ def late_attention(vit: ViT, pixels: Tensor, *, tokens: bool = False) -> dict[st
 
 
 def attend_together(vit: ViT, pixels: Tensor, tokens: bool) -> dict[str, Tensor]:
-    first, total, idle = vit.prefix_tokens, torch.zeros((), device=vit.device), []
+    late, first = range(-math.ceil(vit.layers * LATE_SHARE), 0), vit.prefix_tokens
+    half, idle = math.ceil(len(late) / 2), []
+    total = earlier = torch.zeros((), device=vit.device)
 
     def add(_layer: int, weights: Tensor) -> None:
-        nonlocal total
+        nonlocal total, earlier
         total = total + normalize(weights[:, :, first:, first:].sum(1), p=1, dim=-1)
         idle.append(weights[:, :, first:, :first].sum(-1).mean(1))
+        earlier = total if len(idle) <= half else earlier
 
-    late, found = range(-math.ceil(vit.layers * LATE_SHARE), 0), {}
-    if tokens:
-        found["tokens"] = vit.attend(pixels, add, late).float()
-    else:
+    if not tokens:
         vit.visit_attention(pixels, add, late)
-    return found | {"attention": normalize(total, p=1, dim=-1), "idle": torch.stack(idle).mean(0)}
+        return {"attention": normalize(total, p=1, dim=-1)}
+    output = vit.attend(pixels, add, late).float()
+    later = (total - earlier).clamp(min=0) if len(late) > 1 else total
+    idles = [torch.stack(part).mean(0) for part in (idle[:half], idle[half:] or idle)]
+    return {
+        "attention": normalize(total, p=1, dim=-1),
+        "halves": normalize(torch.stack([earlier, later], 1), p=1, dim=-1),
+        "idle": torch.stack(idles, 1),
+        "tokens": output,
+    }
 
 
 def is_flat(attention: Tensor) -> bool:

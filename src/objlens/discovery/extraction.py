@@ -16,7 +16,7 @@ from torch.nn.functional import pad
 from objlens.backbones.device import autocast
 from objlens.backbones.vit import ViT
 from objlens.config.errors import InputError
-from objlens.config.methods import EvidenceSettings
+from objlens.config.methods import EvidenceSettings, module_of
 from objlens.config.threads import ahead
 from objlens.discovery.method import Batch, Evidence, Grid, full_precision
 from objlens.store.evidence import Stored
@@ -62,7 +62,7 @@ def extract_evidence(
     precision: str = "float32",
 ) -> Iterator[Extracted]:
     """Stream the evidence of `(key, upright RGB image)` pairs, a batch at a time."""
-    module = import_module(f"objlens.discovery.{settings.kind.replace('-', '_')}")
+    module = import_module(module_of(settings.kind))
 
     def passes() -> Iterator[Extracted]:
         for grid, members in _batches(images, vit, settings):
@@ -93,7 +93,9 @@ def image_evidence(evidence: Evidence, place: int) -> Evidence:
     return {name: each[place].cpu() for name, each in evidence.items()}
 
 
-def fitted_size(width: int, height: int, patch: int, settings: EvidenceSettings) -> tuple[int, int]:
+def fitted_size(
+    width: float, height: float, patch: int, settings: EvidenceSettings
+) -> tuple[int, int]:
     """The width and height that an image is resized to: at least two patches each."""
     if settings.fit == "pad":
         scale = min(settings.size / max(width, height), 1)

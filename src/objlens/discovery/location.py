@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from objlens.config.methods import Method
+from objlens.config.methods import Method, module_of
 from objlens.discovery.method import Evidence, Grid, where_float64_is
 
 
@@ -38,7 +38,7 @@ def locate_objects(
     evidence: Evidence, grid: Grid, frames: NDArray[np.float64], method: Method
 ) -> list[Objects]:
     """The objects of each image in a batch. `frames` is as in `extraction.Extracted`."""
-    locate = import_module(f"objlens.discovery.{method.kind.replace('-', '_')}").locate
+    locate = import_module(module_of(method.kind)).locate
     with torch.no_grad():
         found = locate({k: where_float64_is(v) for k, v in evidence.items()}, grid, method)
     shares, masks, valid, degenerate = (

@@ -93,6 +93,11 @@ def bounding_boxes(masks: Tensor) -> Tensor:
     return torch.stack([x0, y0, x1, y1], -1)
 
 
+def between(frames: Tensor, shares: Tensor) -> Tensor:
+    """(..., 4) boxes given as `shares` of their `frames`, in the frames' own units."""
+    return torch.lerp(frames[..., :2].tile(2), frames[..., 2:].tile(2), shares)
+
+
 def full_precision(like: Tensor) -> torch.autocast:
     """A context in which autocast is off on the tensor's device."""
     return torch.autocast(like.device.type, enabled=False)

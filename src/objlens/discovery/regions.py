@@ -1,8 +1,10 @@
-"""Candidate objects in one image's attention, their costs and their boxes.
+"""Candidate objects in one image's attention, their soft masks and their boxes.
 
 `attention` is (patches, patches): row i says where patch i looks, and sums to 1. Regions are
 (regions, rows, columns) boolean. Everything here runs on the CPU, in float32.
 """
+
+from collections.abc import Iterable
 
 import numpy as np
 import torch
@@ -11,21 +13,26 @@ from scipy import ndimage
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 from torch import Tensor
-from torch.nn.functional import normalize
 
+from objlens.discovery.attention import overlaps
 from objlens.discovery.method import Grid
 
-MERGES = 30  # the clustering's last merges; earlier ones only join parts of objects
-SMALLEST = 1 / 64  # of the grid
+# The share of a tree's merges that is searched. Earlier ones only join parts of objects.
+LAST_MERGES, FEWEST_MERGES = 0.1, 20
+SMALLEST = 3  # patches
 TRIM = 0.01  # of a region's weight, on each side of its box
 
 
-def propose(attention: Tensor, grid: Grid) -> Tensor:
+def propose(attentions: Iterable[Tensor], grid: Grid) -> Tensor:
     """The distinct connected pieces of the largest clusters of patches that attend alike."""
-    # The root keeps a patch's few strongest links from deciding its likeness to others.
-    profiles = (attention + attention.T).sqrt()
-    profiles = normalize(profiles - profiles.mean(0), dim=1)
-    return pieces(tree(profiles @ profiles.T), grid)
+    clusters = np.concatenate([_top_clusters(tree(overlaps(each))) for each in attentions])
+    within_each = np.pad(ndimage.generate_binary_structure(2, 1)[None], ((1, 1), (0, 0), (0, 0)))
+    labels = ndimage.label(clusters.reshape(-1, *grid), within_each)[0].reshape(clusters.shape)
+    kept = np.flatnonzero(np.bincount(labels.ravel())[1:] >= SMALLEST) + 1
+    # Labels rise from one cluster to the next.
+    pieces = labels[np.searchsorted(labels.max(1), kept)] == kept[:, None]
+    distinct = {piece.tobytes(): place for place, piece in enumerate(pieces)}
+    return torch.from_numpy(pieces[list(distinct.values())].reshape(-1, *grid))
 
 
 def tree(likeness: Tensor) -> NDArray[np.float64]:
@@ -33,60 +40,51 @@ def tree(likeness: Tensor) -> NDArray[np.float64]:
     return linkage(squareform((1 - likeness).clamp(min=0).numpy(), checks=False), "average")
 
 
-def pieces(linked: NDArray[np.float64], grid: Grid) -> Tensor:
-    """The distinct connected pieces of the clusters at the top of a `tree`."""
+def _top_clusters(linked: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """(clusters, patches): the two sides of each of a `tree`'s last merges."""
     patches, merges = len(linked) + 1, linked[:, :2].astype(int)
     clusters = list(np.eye(patches, dtype=bool))
     for left, right in merges:
         clusters.append(clusters[left] | clusters[right])
-
-    found = {}
-    for cluster in merges[-MERGES:].ravel():
-        labels, _ = ndimage.label(clusters[cluster].reshape(grid))
-        sizes = np.bincount(labels.ravel())[1:]
-        for label in np.flatnonzero(sizes >= SMALLEST * patches) + 1:
-            piece = labels == label
-            found[piece.tobytes()] = piece
-    return torch.from_numpy(np.array(list(found.values()), dtype=bool).reshape(-1, *grid))
+    last = max(int(LAST_MERGES * patches), FEWEST_MERGES)
+    return np.array([clusters[each] for each in merges[-last:].ravel()])
 
 
-def costs(regions: Tensor, attention: Tensor, border: float) -> Tensor:
-    """How unlike an object each region is: log(normalised cut) + border × contact.
-
-    The cut adds the share of a region's attention that leaves it to the share of the other
-    patches' attention that enters it. Sky and floor have low cuts too, but run into the image's
-    edge: contact is a region's patches on that edge over the root of its area.
-    """
-    inside = regions.flatten(1).float()
-    outside = 1 - inside
-    area = inside.sum(1)
-    leaving = (inside @ attention * outside).sum(1) / area
-    entering = (outside @ attention * inside).sum(1) / outside.sum(1)
-    contact = (area - regions[:, 1:-1, 1:-1].sum((1, 2))) / area.sqrt()
-    return (leaving + entering).clamp(min=1e-6).log() + border * contact
+def ring(regions: Tensor) -> Tensor:
+    """The patches that touch each region from outside, corners included."""
+    grown = ndimage.binary_dilation(regions.numpy(), np.ones((1, 3, 3), bool))
+    return torch.from_numpy(grown) & ~regions
 
 
-def distinct(ranked: Tensor, most_overlap: float) -> list[int]:
-    """Indices of the regions to keep: each overlaps no better kept one by over `most_overlap`."""
-    inside = ranked.flatten(1).float()
-    shared, area = inside @ inside.T, inside.sum(1)
-    alike = shared > most_overlap * (area[:, None] + area - shared)
-    kept: list[int] = []
-    for region in range(len(ranked)):
-        if not alike[region, kept].any():
-            kept.append(region)
-    return kept
+def mean_over(values: Tensor, where: Tensor) -> Tensor:
+    """(regions, 1, 1) the mean of (regions or 1, rows, columns) values over each region."""
+    return (values * where).sum((1, 2), keepdim=True) / where.sum((1, 2), keepdim=True).clamp(min=1)
 
 
-def tight_boxes(regions: Tensor, attention: Tensor) -> Tensor:
-    """(regions, 4) `x0 y0 x1 y1`, as shares of the grid, to a fraction of a patch.
+def soften(regions: Tensor, around: Tensor, paid: Tensor, attention: Tensor) -> Tensor:
+    """(regions, rows, columns) from 0 to 1: how far each patch belongs to each region.
 
     A region takes in a rim of background patches that look at the object, but which the object
-    does not look at. So a patch weighs the square of the attention that it receives from its
-    region, and the box leaves out a little of that weight on each side.
+    does not look at. So the measure is the attention that the region has `paid` to a patch, taken
+    as it is and as a share of all that the patch receives. Each is scaled to be 1 on the region
+    and 0 on the ring `around` it, on average.
     """
-    inside = regions.flatten(1).float()
-    weights = ((inside @ attention).square().clamp(min=1e-12) * inside).view(regions.shape)
+
+    def scaled(values: Tensor) -> Tensor:
+        high, low = mean_over(values, regions), mean_over(values, around)
+        return ((values - low) / (high - low).clamp(min=1e-6)).clamp(0, 1)
+
+    shares = paid / attention.sum(0).clamp(min=1e-12).view(regions.shape[1:])
+    return (scaled(paid) + scaled(shares)) / 2 * (regions | around)
+
+
+def tight_boxes(regions: Tensor, paid: Tensor) -> Tensor:
+    """(regions, 4) `x0 y0 x1 y1`, as shares of the grid, to a fraction of a patch.
+
+    A patch weighs the square of the attention that its region has `paid` to it, and the box leaves
+    out a little of that weight on each side.
+    """
+    weights = paid.square().clamp(min=1e-12) * regions
     (x0, x1), (y0, y1) = _span(weights.sum(1)), _span(weights.sum(2))
     return torch.stack([x0, y0, x1, y1], dim=1)
 

@@ -1,9 +1,11 @@
 """Cut a whole image into segments, from a ViT's late attention. See docs/segments.md.
 
-These ideas gained no mBO-i on the tuning images, in 12 settings, and are left out: favouring near
-patches, favouring small segments, adding the likeness of output tokens, and joining the background
-into one segment.
+These ideas gained nothing on the tuning images, and are left out: favouring near patches or small
+segments, adding the likeness of output tokens, joining the background into one segment, and giving
+the objects of `objlens discover` a segment each.
 """
+
+import math
 
 import numpy as np
 import torch
@@ -11,16 +13,19 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy.cluster.hierarchy import fcluster
 from torch import Tensor
+from torch.nn.functional import avg_pool2d, interpolate
 
 from objlens.backbones.vit import ViT
 from objlens.config.methods import MOST_SEGMENTS, SegmentEvidence
 from objlens.discovery.attention import is_flat, late_attention, overlaps, received_shares
-from objlens.discovery.edges import follow_edges
+from objlens.discovery.edges import by_hue, follow_edges
 from objlens.discovery.method import Batch, Evidence, Grid
 from objlens.discovery.regions import tree
 
-# Unless a number is given, clusters merge until their patches overlap less than this on average.
-LEAST_OVERLAP = 0.68
+# Unless a number is given, clusters merge until their patches overlap less than this on average, on
+# 1,024 patches. Fewer patches overlap more, so it rises as the log of their number falls.
+LEAST_OVERLAP, WITH_FEWER = 0.68, 0.043
+REACHES = (1 / 7, 3 / 7, 1, 2)  # as in `edges`
 
 
 def extract(vit: ViT, batch: Batch, settings: SegmentEvidence) -> Evidence:
@@ -29,8 +34,9 @@ def extract(vit: ViT, batch: Batch, settings: SegmentEvidence) -> Evidence:
 
 def reduce(seen: Evidence, grid: Grid, settings: SegmentEvidence) -> Evidence:
     """One image's `labels`, (height, width) uint8 at the backbone's pixels, and `degenerate`."""
-    shares = segment_shares(seen, grid, settings.segments)
-    labels = follow_edges(shares, seen["pixels"]).max(0).indices.byte()
+    shares, pixels = segment_shares(seen, grid, settings.segments), seen["pixels"]
+    fine = follow_edges(shares, by_hue(avg_pool2d(pixels, 2)), REACHES)  # no worse at half size
+    labels = interpolate(fine[None], pixels.shape[1:], mode="bilinear")[0].max(0).indices.byte()
     return {"labels": labels, "degenerate": torch.tensor(_is_degenerate(seen))}
 
 
@@ -45,7 +51,8 @@ def partition(attention: Tensor, grid: Grid, count: int | None) -> Tensor:
     """(segments, rows, columns) boolean: `count` clusters, or as many as there are patches."""
     merges = tree(overlaps(attention))
     if count is None:
-        count = min(1 + int((merges[:, 2] > 1 - LEAST_OVERLAP).sum()), MOST_SEGMENTS)
+        least = LEAST_OVERLAP + WITH_FEWER * math.log(1024 / len(attention))
+        count = min(1 + int((merges[:, 2] > 1 - least).sum()), MOST_SEGMENTS)
     labels = torch.from_numpy(fcluster(merges, count, "maxclust").reshape(grid))
     return labels == labels.unique()[:, None, None]
 

@@ -15,6 +15,8 @@ steps.chair:
     space. The stored captions are scored again.
 steps.mme:
   - MME read only four letters of a reply. The stored replies are scored again.
+discovery.objlens:
+  - The methods `objlens` and `objlens-2` were replaced by two settings of one that finds more.
 scores.corloc:
   - The quick score `corloc` boxed a k-means cluster. It is now TokenCut's box.
 # These three reach only the backbones that tasks/shared/misread_models.py picks out.

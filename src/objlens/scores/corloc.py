@@ -19,7 +19,6 @@ from objlens.datasets.masks.annotated import Annotated, Example
 from objlens.discovery.components import largest_component
 from objlens.discovery.cut import cut_object
 from objlens.discovery.method import Grid, bounding_boxes
-from objlens.discovery.regions import SMALLEST
 from objlens.metrics.corloc import hits
 from objlens.metrics.paired import Tally
 from objlens.scores import scorer
@@ -34,6 +33,7 @@ FEWEST_LINKS = 0.1
 # A map is averaged down to patches of this many pixels, within these numbers of patches a side.
 FINEST_PATCH, SIDES = 14, (16, 40)
 LONGEST_SIDE = 512  # above VOC's 500
+SMALLEST = 1 / 64  # of the grid, for a slot's box
 
 
 class Scorer(scorer.Scorer):

@@ -14,7 +14,7 @@ from objlens.backbones.patches import load_patches
 from objlens.backbones.vit import ViT
 from objlens.config.backbones import Backbone
 from objlens.config.errors import InputError
-from objlens.config.methods import FixedBox, Method, Objlens2
+from objlens.config.methods import FixedBox, Method, Objlens
 from objlens.discovery.extraction import extract_evidence
 from objlens.discovery.fixed_box import centred_box
 from objlens.discovery.location import Objects, locate_objects
@@ -39,7 +39,7 @@ def discover_photographs(
 ) -> tuple[dict[str, Ranked], list[str]]:
     """Write boxes, masks and overlays into `out`. Returns the boxes, and the unreadable names."""
     if min_score is None:
-        min_score = method.min_score if isinstance(method, Objlens2) else 0
+        min_score = method.min_score if isinstance(method, Objlens) else 0
     photographs = outputs.without_outputs(photographs, out)
     files = {
         out / BEST: is_own_best,

@@ -6,7 +6,7 @@ from typing import Any
 from objlens.config.datasets import VqaV2
 from objlens.config.errors import InputError
 from objlens.config.masks import Ade20k, Davis
-from objlens.config.methods import BackboneMethod, EvidenceSettings, FixedBox, Method
+from objlens.config.methods import BackboneMethod, EvidenceSettings, FixedBox, Method, module_of
 from objlens.config.own_data import OwnQuestions, OwnScenes
 from objlens.config.scenes import Clevr
 from objlens.config.study import Study
@@ -39,7 +39,7 @@ class Sample:
             "precision": self.study.precision,
         }
         name = f"{self.dataset}-{backbone}-{settings.kind}"
-        return Artifact("evidence", name, arguments, modules=(_module(settings.kind),))
+        return Artifact("evidence", name, arguments, modules=(module_of(settings.kind),))
 
     def corloc(
         self, name: str, method: Method, sweep: tuple[Artifact, int] | None = None
@@ -61,7 +61,7 @@ class Sample:
                 "variant": variant,
             }
             stem = f"{self.dataset}-{backbone}-{method.kind}"
-            boxes = Artifact("boxes", stem, arguments, "", modules=(_module(method.kind),))
+            boxes = Artifact("boxes", stem, arguments, "", modules=(module_of(method.kind),))
         else:
             arguments = {**self.images, "limit": self.limit, "share": method.share}
             boxes = Artifact("fixed_boxes", self.dataset, arguments, "")
@@ -84,7 +84,3 @@ class Sample:
             labels |= {"model": backbone, **weights.labels(self.study, backbone)}
         stem = f"{self.dataset}-{backbone}" if backbone else self.dataset
         return Measurement(labels, Artifact(step, stem, arguments, ".json"))
-
-
-def _module(kind: str) -> str:
-    return f"objlens.discovery.{kind.replace('-', '_')}"

@@ -10,7 +10,7 @@ from objlens.config.datasets import Coco
 from objlens.config.decoders import Decoder, Degf, Detecting, Guided, Regular, Vcd
 from objlens.config.errors import InputError
 from objlens.config.hallucination import POPE_IMAGES, Chair, HallucinationGrid, Mme, Pope
-from objlens.config.methods import BackboneMethod
+from objlens.config.methods import BackboneMethod, module_of
 from objlens.config.study import Study
 from objlens.datasets.hallucination import mme
 from objlens.datasets.photographs import coco, coco_folder
@@ -156,8 +156,7 @@ class Benchmark:
         if not isinstance(method, BackboneMethod):
             return {"method": method, "backbone": None}, ()
         method = method.on(decoder.backbone or method.backbone)
-        kinds = (method.kind, method.evidence.kind)
-        modules = tuple(f"objlens.discovery.{kind.replace('-', '_')}" for kind in kinds)
+        modules = module_of(method.kind), module_of(method.evidence.kind)
         backbone = weights.backbone(self.study, method.backbone)
         return {"method": method, "backbone": backbone}, modules
 
