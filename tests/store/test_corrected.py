@@ -1,12 +1,14 @@
 """Defaults that changed, settings that went, and what a store of earlier results makes of them."""
 
 import subprocess
+import tarfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from huggingface_hub import hf_hub_download
 from PIL import Image
+from store import release
 from tokenizers import Tokenizer
 from typer.main import get_command
 
@@ -14,10 +16,13 @@ import objlens
 from objlens.cli.main import app
 from objlens.config.base import added
 from objlens.config.errors import InputError
-from objlens.engine import upgrades
+from objlens.config.named import named_method
+from objlens.engine import upgrades, versions
 from objlens.engine.adopt import Adoption
 from objlens.engine.artifact import describe, lineage
+from objlens.engine.prune import leftovers
 from objlens.engine.records import Records, recipe, save_record
+from objlens.engine.status import Status
 from objlens.engine.targets import Plan
 from objlens.tasks.shared import text_models
 
@@ -96,6 +101,39 @@ def test_scores_of_questions_that_t5_could_not_read_are_made_again(question, rea
     assert ("head" not in again) == readable
     assert ("T5 lacks the letters" not in upgrades.notice(plan, [TABLE])) == readable
     assert readable or "xlm-roberta" in again["text"].arguments["text_model"].value.source
+
+
+@pytest.fixture
+def earlier_folder(tmp_path, monkeypatch):
+    with tarfile.open(Path(__file__).with_name("releases") / "0.3.0.tar.xz") as tar:
+        tar.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+    release.upgrade(Path("params.yaml"), "0.3.0")
+
+
+@pytest.mark.workflow
+def test_a_replaced_method_is_announced_and_its_results_outlive_pruning(earlier_folder):
+    plan, (why,) = Plan(), versions.corrections()["discovery.objlens"]
+    said = upgrades.notice(plan, plan.settings.targets)
+    assert f"2 boxes (coco-vit-objlens, coco-vit-objlens-2)\n    {why}" in said
+    jobs = Status(plan, plan.settings.targets).jobs
+    told = [job.why for job in jobs if "objlens" in job.artifact.name]
+    assert told == [(f"objlens has corrected it: {why}",)] * 4
+    old = {*Path("results/store").glob("*/*objlens*")}
+    assert len(old) == 8 and not old & {*leftovers(plan).unused}
+
+
+def test_an_earlier_params_yaml_does_not_vouch_for_the_new_method_on_its_old_backbone(planned):
+    catalogue = planned("""
+backbones: {dinov2-reg-base: {source: "hf:a/base"}, dinov2-reg-small: {source: "hf:a/small"}}
+methods:
+  objlens-2:
+    kind: objlens-2
+    backbone: dinov2-reg-base
+    tested: {dinov2-reg-base: {}, dinov2-reg-small: {}}
+""").settings.catalogue
+    (warning,) = named_method("objlens-2", None, catalogue).warnings
+    assert warning.endswith("untested on dinov2-reg-base. They suit dinov2-reg-small.")
 
 
 def test_t5_has_the_letters_that_it_is_trusted_with():

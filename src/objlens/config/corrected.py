@@ -44,6 +44,12 @@ CORRECTED = [
         "On DINO-S, TokenCut's images were squashed, where its paper pads them.",
     ),
 ]
+# A replaced method's unit of `engine/corrections.yaml`, and a pattern of the changes of setting
+# that came with it. Against a result of the old method, those are not the user's own changes.
+REPLACED = {
+    "discovery.objlens": r"(method|settings)\.(closer|border|length|idle|upright|objects)\b"
+    '|settings.kind changed from "objlens-2"',
+}
 
 
 def mend_tokencut(studies: Mapping[str, Any]) -> None:
@@ -55,3 +61,11 @@ def mend_tokencut(studies: Mapping[str, Any]) -> None:
     }:
         tested = {"dinov2-base": {"centre": True}, "dino-small": {"fit": "pad"}}
         methods["tokencut"]["tested"] = tested
+
+
+def mend_objlens(methods: Any) -> None:
+    """The entry written before 0.4.0 lists a backbone that only the old method was tested on."""
+    tested: dict[str, dict] = {"dinov2-reg-base": {}, "dinov2-reg-small": {}}
+    written = {"kind": "objlens-2", "backbone": "dinov2-reg-base", "tested": tested}
+    if isinstance(methods, Mapping) and methods.get("objlens-2") == written:
+        methods["objlens-2"]["tested"] = {"dinov2-reg-small": {}}

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 
 from ruamel.yaml import YAML, YAMLError
 
-from objlens.config.corrected import mend_tokencut
+from objlens.config.corrected import mend_objlens, mend_tokencut
 from objlens.config.errors import InputError, nearest
 from objlens.config.idle import check_entries, refuse_idle
 from objlens.config.retired import refusing, without_retired
@@ -91,6 +91,7 @@ def load_settings(path: Path = PARAMS, comparisons: Mapping[str, bytes] | None =
         targets = build(tuple[str, ...], document.get("targets") or [], ("targets",))
         store = build(str, document.get("store") or "", ("store",)) or None
         device = build(Device, document.get("device") or "auto", ("device",))
+        mend_objlens(document.get("methods"))
         shared = {key: document[key] for key in CATALOGUE_KEYS if key in document}
         # As a study with nothing else, so that pydantic need derive only one large schema.
         bare = build(Study, {**shared, "name": ""})

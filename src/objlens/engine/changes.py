@@ -1,10 +1,12 @@
 """How a planned artifact differs from the record of another version of it."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, field, is_dataclass
 from typing import Any
 
+from objlens.config.corrected import REPLACED
 from objlens.engine import code, versions
 from objlens.engine.artifact import Artifact, Outside, describe, hashed_values
 from objlens.engine.records import Record
@@ -42,6 +44,10 @@ def changes(artifact: Artifact, record: Record) -> Changes:
     )
     defaults = code.defaults(artifact.step)
     _compare_keys(artifact.arguments, record.content["settings"], defaults, "", found)
+    for unit, pattern in REPLACED.items():
+        if versions.VERSION + unit in new.keys() - old.keys():
+            for listed in (found.settings, found.defaults):
+                listed[:] = [each for each in listed if not re.match(pattern, each)]
     return found
 
 
