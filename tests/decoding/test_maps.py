@@ -22,6 +22,7 @@ from objlens.decoding.overlay import highlight
 from objlens.decoding.request import Reply, Request, request_for
 from objlens.discovery.extraction import extract_evidence
 from objlens.engine.code import code_hashes
+from objlens.store.object_maps import read_maps, write_maps
 
 
 def map_of(image, method, vit=None):
@@ -85,6 +86,14 @@ def test_padding_is_cut_from_a_map():
     painted = [Image.fromarray(map_of(image, method, vit)).resize((41, 25)) for image in images]
     assert expected.max() > 0.8
     assert np.array(painted) == pytest.approx(expected, abs=0.1)
+
+
+@pytest.mark.parametrize("fit", ["area", "pad"])
+def test_a_mask_in_pixels_is_not_enlarged_and_is_stored_in_little_room(fit, tmp_path):
+    found = map_of(blobs(0, (41, 25)), Objlens(size=64, fit=fit), tiny_vit())
+    write_maps(tmp_path / "maps.h5", {"a": found})
+    assert found.size < 400**2 and (tmp_path / "maps.h5").stat().st_size < 50_000
+    assert np.array_equal(read_maps(tmp_path / "maps.h5", ["a"])["a"], found)
 
 
 def test_a_fixed_box_needs_no_backbone():

@@ -11,7 +11,7 @@ from PIL import Image
 from objlens.backbones.vit import ViT
 from objlens.config.methods import FixedBox, Method, ObjectDino
 from objlens.discovery import head_saliency
-from objlens.discovery.extraction import extract_evidence
+from objlens.discovery.extraction import MOST_PATCHES, extract_evidence
 from objlens.discovery.location import locate_objects
 
 FLOOR = 0.6  # of Object-DINO's scaled map; what is weaker is background
@@ -62,5 +62,6 @@ def _unpadded(values: NDArray[np.float32], across: float, down: float) -> NDArra
         return values
     rows, columns = values.shape
     box = 0, 0, across * columns, down * rows
-    finer = Image.fromarray(values).resize((4 * columns, 4 * rows), Image.Resampling.BILINEAR, box)
-    return np.array(finer)
+    finer = 4 if values.size <= MOST_PATCHES else 1  # a mask in pixels is fine enough
+    size = finer * columns, finer * rows
+    return np.array(Image.fromarray(values).resize(size, Image.Resampling.BILINEAR, box))

@@ -16,7 +16,7 @@ def write_maps(path: Path, maps: Mapping[str, NDArray[np.float32]]) -> None:
     with hdf5.create(path, KIND) as file:
         file.create_dataset("names", data=list(maps), dtype=h5py.string_dtype())
         for row, values in enumerate(maps.values()):
-            file[f"maps/{row}"] = values
+            file.create_dataset(f"maps/{row}", data=values, compression="gzip")
 
 
 def read_maps(path: Path, wanted: Collection[str]) -> dict[str, NDArray[np.float32]]:
