@@ -14,6 +14,7 @@ from scipy.cluster.hierarchy import fcluster
 from torch.nn.functional import avg_pool2d, interpolate
 from torch.testing import assert_close
 
+from objlens.backbones.patches import live_patches
 from objlens.backbones.vit import ViT
 from objlens.config.methods import Objlens, Objlens2
 from objlens.discovery.attention import attend_together, late_attention, overlaps
@@ -149,6 +150,17 @@ def test_a_region_that_a_crop_confirms_passes_one_that_a_crop_denies():
         assert len(found["scores"]) == 2 + (len(views) > 1)
 
 
+def test_too_many_regions_are_cut_to_each_views_best_before_all_pairs_are_compared(monkeypatch):
+    boxes = [[left, 24, left + 32, 72] for left in (0, 40, 80, 120)]
+    views = [boxed(WHOLE.tolist(), boxes, merits) for merits in ([1.0, 4, 0, 2], [1.0, 2, 4, 0])]
+    few = [boxed(WHOLE.tolist(), [boxes[1], boxes[3]], [4.0, 2])]
+    few.append(boxed(WHOLE.tolist(), [boxes[2], boxes[1]], [4.0, 2]))
+    image = Image.new("RGB", SIZE)
+    assert len(best_objects(views, image, 10)["scores"]) == 4
+    monkeypatch.setattr("objlens.discovery.ranking.MOST_REGIONS", 5)
+    assert_close(best_objects(views, image, 10), best_objects(few, image, 10))
+
+
 def test_crops_go_around_the_best_regions_and_not_twice_around_one():
     boxes = [[10, 10, 60, 60], [12, 10, 62, 60], [100, 100, 110, 110], [90, 10, 150, 50]]
     frames = crop_frames(boxed(WHOLE.tolist(), boxes, [4.0, 3, 2, 1]), 2)
@@ -199,6 +211,28 @@ def test_looking_closer_splits_small_neighbours():
     far, near = (discover([image], ByColour(), each(size=112))[0] for each in (Objlens, Objlens2))
     assert max(overlap(far, box, image.size) for box in twins) < 0.5
     assert min(overlap(near, box, image.size) for box in twins) > 0.7
+
+
+def test_a_padded_images_crops_have_about_its_patches_at_most_whatever_the_size_allows():
+    vit, patches = ByColour(), []
+
+    def attend(pixels, *rest):
+        patches.append(pixels[0, 0].numel() // 64)
+        assert patches[-1] <= 1.1 * patches[0]
+        return ByColour().attend(pixels, *rest)
+
+    vit.attend = attend
+    discover([blobs(0)], vit, Objlens2(size=1024, fit="pad", closer=3))
+    assert len(patches) == 4
+
+
+def test_a_model_with_no_attention_runs_once_for_each_view():
+    module, passes = torch.nn.Conv2d(3, 8, 8, stride=8), []
+    method = Objlens2(size=64, closer=2)
+    model = live_patches(module, method.evidence)
+    module.register_forward_hook(lambda *_: passes.append(1))
+    (found,) = discover([blobs(0)], model, method)
+    assert len(passes) == 3 and not found.degenerate
 
 
 def test_a_crop_is_seen_mirrored_and_told_the_right_way_round():

@@ -118,15 +118,14 @@ class TokenLikeness(ViT):
     def visit_attention(
         self, pixels: Tensor, callback: Callable[[int, Tensor], object], layers: Iterable[int]
     ) -> None:
-        def weigh(layer: int, tokens: Tensor, *_: Tensor) -> None:
-            with torch.autocast(self.device.type, enabled=False):
-                units = normalize(tokens - tokens.mean(2, keepdim=True), dim=-1)
-                callback(layer, (units @ units.mT / TEMPERATURE).softmax(dim=-1))
-
-        self.visit(pixels, weigh, layers)
+        self.attend(pixels, callback, layers)
 
     def attend(
         self, pixels: Tensor, callback: Callable[[int, Tensor], object], layers: Iterable[int]
     ) -> Tensor:
-        self.visit_attention(pixels, callback, layers)
-        return self.tokens(pixels)
+        tokens = self.tokens(pixels)
+        if self._indices(layers):
+            with torch.autocast(self.device.type, enabled=False):
+                units = normalize(tokens - tokens.mean(1, keepdim=True), dim=-1)[:, None]
+                callback(0, (units @ units.mT / TEMPERATURE).softmax(dim=-1))
+        return tokens

@@ -27,6 +27,10 @@ class Candidates:
     boxes: Tensor
     merits: Tensor
 
+    def best(self, count: int) -> "Candidates":
+        kept = self.merits.argsort(descending=True, stable=True)[:count]
+        return Candidates(self.frame, self.masks[kept], self.boxes[kept], self.merits[kept])
+
     def drawn(self, places: Tensor | slice, windows: Tensor, cells: int) -> Tensor:
         """(places, cells, cells): those masks within one window, or within one window each."""
         start, end = self.frame[:2, None], self.frame[2:, None]

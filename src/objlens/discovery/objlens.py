@@ -5,6 +5,7 @@ then runs on crops around the best ones, which propose more. Regions that severa
 rank higher, and their masks are averaged. See docs/objlens-method.md.
 """
 
+import math
 from dataclasses import replace
 
 import torch
@@ -56,6 +57,8 @@ def _views(
     whole = read(seen, grid, torch.tensor([0.0, 0, *image.size]))
     if whole is None:
         return []
+    if settings.fit == "pad":  # its `size` is only a bound, which a crop would be enlarged to fill
+        settings = replace(settings, size=round(vit.patch_size * math.sqrt(math.prod(grid))))
     frames = crop_frames(whole, settings.closer)
     crops = (read(*look_closer(vit, image, frame, settings), frame) for frame in frames)
     return [whole, *(crop for crop in crops if crop is not None)]

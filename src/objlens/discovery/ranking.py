@@ -16,6 +16,8 @@ MARGIN, LEAST_MARGIN = 0.2, 0.05
 # IoU above which two crops show the same, two regions are one object, and their masks are averaged.
 SAME_CROP, SAME_OBJECT, SAME_MASK = 0.35, 0.5, 0.6
 COMPARED = 70  # cells along each side of the image, on which masks are compared
+# Every pair is compared, so memory grows with the square. The default settings give about 800.
+MOST_REGIONS = 6000
 AGREEMENT = 1.4  # the merit that full agreement of the other views adds
 # A logistic fit to the tuning images: at this merit, half the objects matched a labelled one. The
 # best of more views is higher by chance, so it rises with the log of their number.
@@ -34,6 +36,8 @@ def best_objects(views: list[Candidates], image: Image.Image, count: int) -> Evi
     """`boxes`, `scores`, and `masks` in `windows`, best first, as shares of the image."""
     if not views:
         return None
+    if sum(len(view.merits) for view in views) > MOST_REGIONS:
+        views = [view.best(MOST_REGIONS // len(views)) for view in views]
     boxes, size = torch.cat([view.boxes for view in views]), views[0].frame[2:]
     source = torch.cat([torch.full((len(view.boxes),), n) for n, view in enumerate(views)])
     alike = mask_overlaps(views)
