@@ -58,6 +58,10 @@ def test_planted_regions_are_the_segments(count):
     labels = scene()
     seen = {"attention": attending_within(labels), "tokens": torch.eye(4)[labels.flatten()]}
     shares = segment_shares(seen | {"blank": False}, Grid(*labels.shape), count)
+    other = seen["attention"].roll((3, 3), (0, 1))
+    mixed = {"attention": other, "halves": torch.stack([other, seen["attention"]]), "blank": False}
+    later = segment_shares(mixed, Grid(*labels.shape), count, later=True)
+    assert_close(later, received_shares(shares == shares.amax(0), other))
     assert adjusted_rand_score(labels.flatten(), shares.argmax(0).flatten()) == 1
     assert_close(shares.sum(0), torch.ones(labels.shape))
 

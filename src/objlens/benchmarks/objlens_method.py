@@ -30,18 +30,18 @@ def run(scale: Scale = FULL) -> list[dict[str, Any]]:
     and `segment` against its backbone's bare pass.
     """
     device = default_device()
-    names = "small_patch14_reg4_dinov2", "base_patch14_reg4_dinov2", "small_patch16_224"
-    small, base, dino = (load_vit(scale.vit(f"vit_{name}"), device) for name in names)
+    names = "vit_small_patch14_reg4_dinov2", "vit_small_patch16_224"
+    small, dino = (load_vit(scale.vit(name), device) for name in names)
     count = 1 if device.type == "cpu" else batch_size(Grid(20, 24), device)
     images = [*blobs(1)] * count
-    size = fitted_size(*PHOTOGRAPH, base.patch_size, SegmentEvidence())
-    pixels = base.pixels(images, size).to(device)
+    size = fitted_size(*PHOTOGRAPH, small.patch_size, SegmentEvidence())
+    pixels = small.pixels(images, size).to(device)
     cases: dict[str, Callable[[], object]] = {
         "objlens": partial(_discover, images, small, Objlens()),
         "objlens-2": partial(_discover, images, small, Objlens2()),
         "TokenCut": partial(_discover, images, dino, TokenCut(size=VOC_SIDE, fit="pad")),
-        "segment": partial(_segment, images, base),
-        "its bare forward pass": partial(base.tokens, pixels),
+        "segment": partial(_segment, images, small),
+        "its bare forward pass": partial(small.tokens, pixels),
     }
     turns = progress("own", range(scale.rounds(ROUNDS, 3)))
     rounds = [[timed(each)[0] for each in cases.values()] for _ in turns]

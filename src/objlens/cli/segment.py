@@ -20,11 +20,11 @@ def segment(
         bool, typer.Option("--crop", help="Label the centre square alone, as published scores do.")
     ] = False,
     backbone: Annotated[
-        str | None, typer.Option(help=f"{BACKBONES} The default is dinov2-reg-base.")
+        str | None, typer.Option(help=f"{BACKBONES} The default is dinov2-reg-small.")
     ] = None,
     size: Annotated[
         int | None,
-        typer.Option(help="The backbone sees about this many pixels a side. The default is 336."),
+        typer.Option(help="The backbone sees about this many pixels a side. The default is 448."),
     ] = None,
     mean: Mean = None,
     std: Std = None,

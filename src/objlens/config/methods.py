@@ -15,7 +15,7 @@ Features = Literal["keys", "values"]
 
 # Graphs over patches grow with the fourth power of the side.
 LARGEST_SIZE = 1024
-MOST_SEGMENTS, SEGMENT_BACKBONE = 64, "dinov2-reg-base"
+MOST_SEGMENTS = 64
 MOST_CROPS, MOST_OBJECTS = 32, 100
 
 
@@ -253,7 +253,7 @@ class SegmentEvidence(EvidenceSettings):
     """`objlens segment`. With no number of `segments`, each image has its own."""
 
     kind: str = "segments"
-    size: int = 336
+    size: int = 448
     fit: Fit = "area"
     segments: int | None = None
 

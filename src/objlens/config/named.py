@@ -10,9 +10,9 @@ from objlens.config.errors import InputError, nearest
 from objlens.config.methods import (
     LARGEST_SIZE,
     MOST_SEGMENTS,
-    SEGMENT_BACKBONE,
     BackboneMethod,
     Method,
+    Objlens,
     SegmentEvidence,
 )
 from objlens.config.study import Catalogue
@@ -76,7 +76,7 @@ def named_segments(
     segments: int | None, size: int | None, backbone: str | None, catalogue: Catalogue
 ) -> tuple[SegmentEvidence, Backbone, list[str]]:
     """The settings of `objlens segment`, its backbone, and warnings."""
-    name, weights = named_backbone(backbone or SEGMENT_BACKBONE, catalogue)
+    name, weights = named_backbone(backbone or Objlens.backbone, catalogue)
     settings, warnings = segment_settings(segments, size, name)
     if weights.weights == "random":
         warnings.append(f"{name} has random weights, so the segments mean nothing.")
@@ -93,9 +93,9 @@ def segment_settings(
         if value is not None and not (isinstance(value, Integral) and low <= int(value) <= high):
             raise InputError(f"{key} is {value!r}. Give a whole number from {low} to {high:,}.")
     warnings = []
-    if segments is None and name != SEGMENT_BACKBONE:
+    if segments is None and name != Objlens.backbone:
         warnings.append(
             f"the rule that chooses the number of segments is untested on {name}. "
-            f"It suits {SEGMENT_BACKBONE}."
+            f"It suits {Objlens.backbone}."
         )
     return SegmentEvidence(size=size, segments=segments), warnings

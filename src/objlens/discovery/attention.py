@@ -20,10 +20,10 @@ def late_attention(vit: ViT, pixels: Tensor, *, tokens: bool = False) -> dict[st
     Returns:
         `attention`: (batch, patches, patches) float32, averaged over the late layers and their
         heads. Each row sums to 1, the class token and registers left out.
+        `halves`: (batch, 2, patches, patches) the same for the earlier and the later half of the
+        late layers, and `idle`: (batch, 2, patches) the share on the class token and registers.
         `blank`: (batch,) whether the image is of one colour.
-        With `tokens`, also those, (batch, patches, width) float32, and for the earlier and the
-        later half of the late layers: `halves`, (batch, 2, patches, patches) their attention, and
-        `idle`, (batch, 2, patches) the share that goes to the class token and registers.
+        `tokens`, if asked for: (batch, patches, width) float32, the backbone's output.
     """
     groups = pixels.split(1 if vit.device.type == "cpu" else len(pixels))
     parts = [attend_together(vit, group, tokens) for group in groups]
@@ -42,17 +42,17 @@ def attend_together(vit: ViT, pixels: Tensor, tokens: bool) -> dict[str, Tensor]
         idle.append(weights[:, :, first:, :first].sum(-1).mean(1))
         earlier = total if len(idle) <= half else earlier
 
-    if not tokens:
+    found = {}
+    if tokens:
+        found["tokens"] = vit.attend(pixels, add, late).float()
+    else:
         vit.visit_attention(pixels, add, late)
-        return {"attention": normalize(total, p=1, dim=-1)}
-    output = vit.attend(pixels, add, late).float()
     later = (total - earlier).clamp(min=0) if len(late) > 1 else total
     idles = [torch.stack(part).mean(0) for part in (idle[:half], idle[half:] or idle)]
-    return {
+    return found | {
         "attention": normalize(total, p=1, dim=-1),
         "halves": normalize(torch.stack([earlier, later], 1), p=1, dim=-1),
         "idle": torch.stack(idles, 1),
-        "tokens": output,
     }
 
 

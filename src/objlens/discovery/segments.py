@@ -1,8 +1,8 @@
 """Cut a whole image into segments, from a ViT's late attention. See docs/segments.md.
 
 These ideas gained nothing on the tuning images, and are left out: favouring near patches or small
-segments, adding the likeness of output tokens, joining the background into one segment, and giving
-the objects of `objlens discover` a segment each.
+segments, adding the likeness of output tokens, joining the background into one segment, and other
+linkages. Giving the objects of `objlens discover` a segment each raised mBO-i, but lowered FG-ARI.
 """
 
 import math
@@ -24,8 +24,8 @@ from objlens.discovery.regions import tree
 
 # Unless a number is given, clusters merge until their patches overlap less than this on average, on
 # 1,024 patches. Fewer patches overlap more, so it rises as the log of their number falls.
-LEAST_OVERLAP, WITH_FEWER = 0.68, 0.043
-REACHES = (1 / 7, 3 / 7, 1, 2)  # as in `edges`
+LEAST_OVERLAP, WITH_FEWER = 0.725, 0.043
+REACHES = (1 / 7, 4 / 7, 11 / 7)  # as in `edges`
 
 
 def extract(vit: ViT, batch: Batch, settings: SegmentEvidence) -> Evidence:
@@ -34,17 +34,21 @@ def extract(vit: ViT, batch: Batch, settings: SegmentEvidence) -> Evidence:
 
 def reduce(seen: Evidence, grid: Grid, settings: SegmentEvidence) -> Evidence:
     """One image's `labels`, (height, width) uint8 at the backbone's pixels, and `degenerate`."""
-    shares, pixels = segment_shares(seen, grid, settings.segments), seen["pixels"]
+    shares, pixels = segment_shares(seen, grid, settings.segments, later=True), seen["pixels"]
     fine = follow_edges(shares, by_hue(avg_pool2d(pixels, 2)), REACHES)  # no worse at half size
     labels = interpolate(fine[None], pixels.shape[1:], mode="bilinear")[0].max(0).indices.byte()
     return {"labels": labels, "degenerate": torch.tensor(_is_degenerate(seen))}
 
 
-def segment_shares(seen: Evidence, grid: Grid, count: int | None) -> Tensor:
-    """(segments, rows, columns), summing to 1 at each patch. A degenerate image has one."""
+def segment_shares(seen: Evidence, grid: Grid, count: int | None, later: bool = False) -> Tensor:
+    """(segments, rows, columns), summing to 1 at each patch. A degenerate image has one.
+
+    With `later`, the patches are clustered by the later half of the late layers alone.
+    """
     if _is_degenerate(seen):
         return torch.ones(1, *grid)
-    return received_shares(partition(seen["attention"], grid, count), seen["attention"])
+    clustered = seen["halves"][1] if later else seen["attention"]
+    return received_shares(partition(clustered, grid, count), seen["attention"])
 
 
 def partition(attention: Tensor, grid: Grid, count: int | None) -> Tensor:
