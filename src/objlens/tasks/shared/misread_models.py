@@ -42,10 +42,11 @@ WIDTH_LAST = {
 
 def of_layers(entry: Backbone, size: int, layers: Sequence[int] | str) -> tuple[str, ...]:
     """A layer's map that had as many rows as its width was read as if the width came first."""
-    is_own = entry.builder.startswith(FACTORY)
-    name = " ".join([*factory_words(entry.builder)[0], str(entry.arguments)] * is_own)
+    name = entry.builder
+    if name.startswith(FACTORY):
+        name = " ".join([*factory_words(name)[0], str(entry.arguments)])
     for width, pattern in WIDTH_LAST.items():
-        if found := re.search(pattern, name or entry.builder):
+        if found := re.search(pattern, name):
             first = entry.arguments.get("embed_dim", width)
             # Of four stages, each has twice the width of the one before, and half its rows.
             cubes = [at for at in range(3) if size == 4 ** (at + 1) * first]
