@@ -31,8 +31,8 @@ def scoped(said: Mapping[R, Iterable[str]]) -> list[str]:
 def values(said: Mapping[R, str]) -> str:
     """Such as `500 steps for DINOv2 and 150 steps for question-only`, or the one common value."""
     holders = _holders({run: [value] for run, value in said.items()})
-    if len(holders) == 1:
-        return next(iter(holders))
+    if len(holders) <= 1:
+        return "".join(holders)
     named = {value: _named(runs, said.keys() - runs.keys()) for value, runs in holders.items()}
     usual = max(named, key=lambda value: len(named[value]))
     rest = [f"otherwise {usual}"] if len(named[usual]) > LONG else []
