@@ -27,6 +27,8 @@ CROP_POWER = 0.2
 
 def extract(vit: ViT, batch: Batch, settings: ObjectEvidence) -> Evidence:
     """`boxes`, `scores`, `valid` and `degenerate` as in `Found`, and `paste`'s arguments."""
+    if not vit.prefix_tokens:  # such as a CNN, whose tokens' lengths would drown the other cues
+        settings = replace(settings, length=0)
     seen, found = late_attention(vit, batch.pixels, tokens=True), []
     for place, image in enumerate(batch.images):
         if settings.fit == "pad":  # so that the image spans the grid
