@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from objlens.config.backbones import Backbone
-from objlens.config.methods import EvidenceSettings
+from objlens.config.methods import EvidenceSettings, ObjectEvidence
 from objlens.config.models import Cnn, Model
 from objlens.config.trained import Dinosaur, Domain, Steve, TrainedModel
 from objlens.engine.costs import Basis
@@ -18,6 +18,8 @@ IMAGES, TEXTS = 32, 128  # in a batch
 QUESTION_LENGTH, TEXT_WIDTH, ANSWERS = 18, 768, 50
 # The least that a head's step takes: for the host to gather a batch, and for each compiled layer.
 BATCH_SECONDS, LAYER_SECONDS = 2e-3, 2e-4
+# What a CPU takes to cluster and outline one view for objlens's own method, while the GPU waits.
+VIEW_SECONDS = 0.045
 # A step forward and back, against one forward.
 BOTH_WAYS = 3
 Shape = tuple[int, ...]
@@ -71,7 +73,10 @@ class Meter:
 
     def evidence(self, backbone: Backbone, settings: EvidenceSettings, precision: str) -> Pass:
         """As if each image went alone, as much of the work after the backbone does."""
-        return self._pass(WIDE, precision, 1, "evidence", backbone, settings)
+        each = self._pass(WIDE, precision, 1, "evidence", backbone, settings)
+        if isinstance(settings, ObjectEvidence) and not self.basis.timed:
+            return each._replace(seconds=each.seconds + VIEW_SECONDS * (1 + settings.closer))
+        return each
 
     def _pass(self, share: float, precision: str, batch: float, *call: Any) -> Pass:
         if self.basis.timed:
