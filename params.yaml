@@ -335,9 +335,11 @@ studies:
       image_size: 224
       images: 40
       random_weights: false
+    methods:
+      objlens-2: {closer: 2, objects: 5} # half the time
     discovery:
       datasets: [one_sprite]
-      methods: [objlens, object-dino]
+      methods: [objlens-2, object-dino]
       heads: {backbone: dinov2-small, dataset: one_sprite}
     questions: {per_image: 20, families: [zero_hop], max_attributes: 1}
     vqa:

@@ -30,7 +30,7 @@ VIT = {"source": "timm:test_vit", "weights": "random"}
 SMALL = {
     **dict.fromkeys(("backbones.dinov2-small", "backbones.dinov2-reg-small"), VIT),
     "text_models.t5-small": {"source": "data/t5", "weights": "random"},
-    "methods.objlens.size": 64,
+    "methods.objlens-2.size": 64,
     "methods.object-dino.size": 64,
     **{
         f"studies.demo.{key}": value
