@@ -2,8 +2,11 @@
 
     PYTHONPATH=tests python tests/store/make_release.py
 
-Run it once for each release, and never again for that version: `test_releases.py` holds later
-code to every archive. All its data is generated, and all its weights are random. Weights that
+Run it last for each release, and never again once that is out: `test_releases.py` holds later
+code to every archive. Under the same version, a change to the code that draws counts as a user's
+edit and fails those tests, so raise the version first.
+
+All its data is generated, and all its weights are random. Weights that
 would be most of the archive are mostly set to zero before any job reads them.
 """
 
