@@ -301,6 +301,7 @@ def test_a_file_of_features_is_matched_by_name_and_known_by_content():
         (["a/1.jpg", "a/1.jpg"], [[1], [2]], "twice"),
         (["a/1.jpg", "b/1.jpg"], [[1]], r"tokens of shape \(1, 1\)"),
         (["a/1.jpg", "b/1.jpg"], [[1], [np.nan]], "'b/1.jpg' are not finite"),
+        (["a/1.jpg", "b/1.jpg"], np.ones((2, 4, 4, 4)), "second axis or the last"),
         ([0, 1], [[1], [2]], "a text for each image"),
     ],
 )

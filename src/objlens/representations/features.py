@@ -32,6 +32,11 @@ class FeatureFile:
                 f"{path} has names of shape {listed.shape} and {self.tokens.dtype} tokens of shape "
                 f"{self.tokens.shape}. {LAYOUT}"
             )
+        if self.tokens.ndim == 4 and min(sides := self.tokens.shape[1:]) == max(sides) > 1:
+            raise InputError(
+                f"{path} has tokens of shape {self.tokens.shape}, whose width could be the second "
+                f"axis or the last. {LAYOUT}"
+            )
         if twice := [name for name, count in Counter(listed).items() if count > 1]:
             raise InputError(f"{path} names {twice[0]!r} twice. Keep one, or add their folders.")
         matched = match_names(names, listed, path)
