@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from scipy import linalg
 from torch.nn.functional import avg_pool2d, normalize, one_hot
 
 from objlens.config.scores import Quick
@@ -25,6 +26,30 @@ def test_the_quick_cut_is_the_whole_decompositions(threshold):
     quick, whole = second_eigenvector(links, quick=True), second_eigenvector(links)
     torch.testing.assert_close(quick, whole, atol=1e-4, rtol=0)
     assert torch.equal(cut_object(links, grid, quick=True).masks, cut_object(links, grid).masks)
+
+
+@pytest.mark.parametrize("quick", [False, True])
+@pytest.mark.parametrize("reach", [2.5, 5.5, 8.5])
+def test_rounding_does_not_choose_between_equally_good_cuts(reach, quick):
+    """A square of patches, each linked to those near it, is cut as well across as down."""
+    places = np.indices((16, 16)).reshape(2, -1).T
+    links = np.linalg.norm(places[:, None] - places, axis=2) < reach
+    weights = np.maximum(links, 1e-5)
+    degrees = weights.sum(1)
+    values, tied = linalg.eigh(np.diag(degrees) - weights, np.diag(degrees), subset_by_index=(1, 2))
+    assert values[0] == pytest.approx(values[1], abs=1e-13)
+    start = torch.rand(256, generator=torch.Generator().manual_seed(0), dtype=torch.float64)
+    nearest = tied @ tied.T @ (degrees**0.5 * start.numpy())
+    found = second_eigenvector(torch.from_numpy(links)[None], quick)[0].numpy()
+    assert found / found[0] == pytest.approx(nearest / nearest[0], abs=1e-4)
+
+
+def test_a_patch_on_the_line_of_a_cut_is_outside_the_object():
+    places = torch.cartesian_prod(torch.arange(3.0), torch.arange(9.0))
+    links = torch.stack([torch.cdist(places, places) < reach for reach in (1.1, 1.5, 2.1, 3.1)])
+    for quick in (False, True):
+        masks = cut_object(links, Grid(3, 9), quick).masks
+        assert masks.sum((1, 2, 3)).tolist() == [12] * 4
 
 
 def test_only_a_threshold_that_parts_the_tokens_gives_a_box():

@@ -12,6 +12,7 @@ from objlens.discovery.method import Found, Grid, from_masks
 UNLINKED = 1e-5
 EXHAUSTED = 1e-10  # a new direction this short is rounding error
 SETTLED = 1e-6  # a residual well below the gaps that `UNLINKED` leaves between eigenvalues
+TIED = 1e-11  # eigenvalues this close differ by rounding alone
 
 
 def cut_object(links: Tensor, grid: Grid, quick: bool = False) -> Found:
@@ -22,8 +23,7 @@ def cut_object(links: Tensor, grid: Grid, quick: bool = False) -> Found:
         quick: As for `second_eigenvector`.
     """
     vector = second_eigenvector(links, quick)
-    side = vector > vector.mean(-1, keepdim=True)
-    mask = component_at(side.unflatten(-1, grid), peak(vector))
+    mask = component_at(above_mean(vector).unflatten(-1, grid), peak(vector))
     return from_masks(mask[:, None], is_degenerate(links))
 
 
@@ -31,7 +31,8 @@ def second_eigenvector(links: Tensor, quick: bool = False) -> Tensor:
     """(batch, patches) y of (D − W) y = λ D y for the second-smallest λ, positive at its extreme.
 
     W is 1 on links and `UNLINKED` elsewhere, and D holds its row sums. A graph in several pieces
-    has eigenvalues about `UNLINKED` apart, which float32 cannot separate.
+    has eigenvalues about `UNLINKED` apart, which float32 cannot separate. A symmetric graph has
+    several such y. Every machine takes the same: the nearest to one fixed vector.
 
     Args:
         quick: Try Lanczos's method first, and decompose only the graphs on which it does not
@@ -39,29 +40,37 @@ def second_eigenvector(links: Tensor, quick: bool = False) -> Tensor:
     """
     weights = links.double().clamp_(min=UNLINKED)
     scale = weights.sum(-1).rsqrt()
+    seeded = torch.Generator().manual_seed(0)
+    start = torch.rand(links.shape[-1], generator=seeded, dtype=scale.dtype).to(scale.device)
     if quick:
-        vector, unsettled = _lanczos(weights, scale)
-        vector[unsettled] = _decomposed(weights[unsettled], scale[unsettled])
+        vector, unsettled = _lanczos(weights, scale, start)
+        vector[unsettled] = _decomposed(weights[unsettled], scale[unsettled], start)
     else:
-        vector = _decomposed(weights, scale)
+        vector = _decomposed(weights, scale, start)
     vector = vector * scale
     return vector * vector.gather(-1, peak(vector.abs())[:, None]).sign()
 
 
-def _decomposed(weights: Tensor, scale: Tensor) -> Tensor:
+def _decomposed(weights: Tensor, scale: Tensor, start: Tensor) -> Tensor:
     """The second eigenvector of `weights`, which are scaled on both sides, in place."""
     weights *= scale[:, :, None] * scale[:, None, :]
-    return torch.linalg.eigh(weights).eigenvectors[..., -2]
+    values, vectors = torch.linalg.eigh(weights)
+    return _nearest(values[:, :-1], vectors[..., :-1], start[None])
 
 
-def _lanczos(weights: Tensor, scale: Tensor) -> tuple[Tensor, Tensor]:
+def _nearest(values: Tensor, vectors: Tensor, start: Tensor) -> Tensor:
+    """`start`'s part along the eigenvectors of the last eigenvalue, at length 1."""
+    parts = (start[:, None] @ vectors)[:, 0] * (values >= values[:, -1:] - TIED)
+    return normalize((vectors @ parts[..., None])[..., 0], dim=-1)
+
+
+def _lanczos(weights: Tensor, scale: Tensor, start: Tensor) -> tuple[Tensor, Tensor]:
     """The same vector, and whether it is in doubt. The first eigenvector is 1 / `scale`."""
     count, patches = scale.shape
     steps = 2 * math.isqrt(patches)
     basis, products = (scale.new_zeros(count, steps + 1, patches) for _ in range(2))
     basis[:, 0], scale = normalize(1 / scale, dim=-1), scale[:, None]
-    start = torch.rand(patches, generator=torch.Generator().manual_seed(0), dtype=scale.dtype)
-    vector = start.to(scale.device).expand_as(scale)
+    vector = start.expand_as(scale)
     for step in range(1, steps + 1):
         known = basis[:, :step]
         for _ in range(2):  # once leaves too much rounding error
@@ -72,16 +81,25 @@ def _lanczos(weights: Tensor, scale: Tensor) -> tuple[Tensor, Tensor]:
         vector = (vector * scale) @ weights * scale
         products[:, step] = vector[:, 0]
     values, mixtures = torch.linalg.eigh(basis @ products.mT)
-    vector, product = ((mixtures[:, None, :, -1] @ each)[:, 0] for each in (basis, products))
+    mixture = _nearest(values, mixtures, basis @ start)
+    vector, product = ((mixture[:, None] @ each)[:, 0] for each in (basis, products))
     unsettled = (product - values[:, -1:] * vector).norm(dim=-1) >= SETTLED * values[:, -1]
     # The product is returned, since in it patches with the same links are equal to the last bits.
     return normalize(product, dim=-1), unsettled
 
 
 def peak(values: Tensor) -> Tensor:
-    """The first patch at the maximum. Patches with the same links differ by rounding alone."""
-    margin = 1e-9 * values.abs().amax(-1, keepdim=True)
-    return (values >= values.amax(-1, keepdim=True) - margin).byte().argmax(-1)
+    """The first patch at the maximum."""
+    return (values >= values.amax(-1, keepdim=True) - _rounding(values)).byte().argmax(-1)
+
+
+def above_mean(values: Tensor) -> Tensor:
+    return values > values.mean(-1, keepdim=True) + _rounding(values)
+
+
+def _rounding(values: Tensor) -> Tensor:
+    """How far apart rounding may put patches that are equal, such as those with the same links."""
+    return 1e-9 * values.abs().amax(-1, keepdim=True)
 
 
 def is_degenerate(links: Tensor, among: Tensor | None = None) -> Tensor:

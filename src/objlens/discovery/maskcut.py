@@ -9,7 +9,7 @@ from torch import Tensor
 
 from objlens.config.methods import MaskCut
 from objlens.discovery.components import component_at
-from objlens.discovery.cut import is_degenerate, peak, second_eigenvector
+from objlens.discovery.cut import above_mean, is_degenerate, peak, second_eigenvector
 from objlens.discovery.method import Evidence, Found, Grid, from_masks
 from objlens.discovery.patch_features import feature_products
 
@@ -34,7 +34,7 @@ def locate(evidence: Evidence, grid: Grid, settings: MaskCut) -> Found:
 def _cut(links: Tensor, grid: Grid) -> Tensor:
     """(batch, patches): a component on the side of the cut that does not hold three corners."""
     vector = second_eigenvector(links, quick=True)
-    side = (vector > vector.mean(-1, keepdim=True)).unflatten(-1, grid)
+    side = above_mean(vector).unflatten(-1, grid)
     corners = side[:, :: grid.rows - 1, :: grid.columns - 1].sum((1, 2))
     vector = torch.where(corners[:, None] >= 3, -vector, vector)
     side = side ^ (corners >= 3)[:, None, None]

@@ -13,7 +13,7 @@ from objlens.config.backbones import Backbone
 from objlens.config.errors import InputError
 from objlens.config.models import ObjectDinoSlots
 from objlens.discovery.clusters import k_means
-from objlens.discovery.cut import second_eigenvector
+from objlens.discovery.cut import above_mean, second_eigenvector
 from objlens.discovery.extraction import batch_size
 from objlens.discovery.heads import summarise, unit_vectors
 from objlens.discovery.method import Batch, Grid, full_precision
@@ -50,8 +50,7 @@ def regions(graph: Tensor, grid: Grid, settings: ObjectDinoSlots) -> Tensor:
         raise InputError(
             f"{graph.shape[-1]} patches cannot make {settings.slots} slots. Raise image_size."
         )
-    vector = second_eigenvector(graph > settings.threshold)
-    objects = vector > vector.mean(-1, keepdim=True)
+    objects = above_mean(second_eigenvector(graph > settings.threshold))
     places = torch.cartesian_prod(*(torch.arange(side).to(graph) / side for side in grid))
     products = graph + settings.nearness * places @ places.T
     # To k-means the background is one far point, so that it takes exactly one slot.
