@@ -8,6 +8,11 @@ edit and fails those tests, so raise the version first.
 
 All its data is generated, and all its weights are random. Weights that
 would be most of the archive are mostly set to zero before any job reads them.
+
+Tiny random models give near ties, which another CPU may round the other way. So run those tests
+again with other arithmetic, and change the study until they pass with both:
+
+    ATEN_CPU_CAPABILITY=default ONEDNN_MAX_CPU_ISA=SSE41 MKL_CBWR=COMPATIBLE pytest tests/store
 """
 
 import json
@@ -71,7 +76,7 @@ def anonymous(member):
 
 def main():
     archive = RELEASES / f"{objlens.__version__}.tar.xz"
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+    with tempfile.TemporaryDirectory() as folder, chdir(folder), release.strong_penalties():
         Path("params.yaml").write_text(PARAMS)
         write_data()
         wanted = release.artifacts()

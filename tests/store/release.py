@@ -1,5 +1,7 @@
 """What is kept of a release, so that later code can be held to it."""
 
+from unittest.mock import patch
+
 from ruamel.yaml import YAML
 from store.release_study import MORE_TARGETS
 
@@ -7,8 +9,14 @@ from objlens.config.backbones import Backbone
 from objlens.config.retired import RETIRED
 from objlens.engine.artifact import Artifact, lineage
 from objlens.engine.targets import Plan
+from objlens.scores import linear
 
 DRAWN = ("draw", "page", "measurements")
+
+
+def strong_penalties():
+    """With a weak one, rounding decides where a fit to so few tokens ends."""
+    return patch.object(linear, "PENALTIES", linear.PENALTIES[:5])
 
 
 def artifacts():

@@ -55,6 +55,7 @@ language_models:
   tiny: {source: data/language-model}
 models:
   ViT: {kind: vit, backbone: vit, image_size: 32}
+  Finer: {kind: vit, backbone: vit, image_size: 64}
   ResNet: {kind: resnet, backbone: convnet, image_size: 96}
   Own: {kind: encoder, backbone: factory, image_size: 16}
   Coarse: {kind: encoder, backbone: coarse, image_size: 96}
@@ -76,8 +77,8 @@ models:
              decoder_size: 8, steps: 3, batch_size: 2, warmup_steps: 0}
 methods:
   object-dino: &method {kind: object-dino, backbone: vit, size: 64, clusters: 2}
-  objlens: {kind: objlens, backbone: vit, size: 64}
-  objlens-2: {kind: objlens-2, backbone: vit, size: 64}
+  objlens: {kind: objlens, backbone: vit, size: 64, objects: 4}
+  objlens-2: {kind: objlens-2, backbone: vit, size: 64, objects: 4}
   lost: {kind: lost, backbone: vit, size: 64, fit: area}
   tokencut: {kind: tokencut, backbone: vit, size: 64, fit: area}
   maskcut: {kind: maskcut, backbone: vit, size: 64, fit: area}
@@ -96,7 +97,7 @@ decoders:
 studies:
   page:
     discovery: {datasets: [sprites], methods: [object-dino]}
-    scorecard: {datasets: [sprites], models: [ViT, SA], grid: 7}
+    scorecard: {datasets: [sprites], models: [Finer, SA], grid: 7}
   scenes:
     questions: {per_image: 8}
     vqa: &vqa
@@ -121,7 +122,7 @@ studies:
       mme: {path: data/mme, max_new_tokens: 1}
       efficiency: {language_model: tiny, images: 1}
   newer:
-    scorecard: {datasets: [sprites], models: [ViT, SA], grid: 7}
+    scorecard: {datasets: [sprites], models: [Finer, SA], grid: 7}
     segmentation: {datasets: [sprites], models: [Segments]}
     discovery: {datasets: [coco], images: 3, methods: [objlens-2]}
     hallucination:

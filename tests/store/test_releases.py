@@ -52,7 +52,7 @@ def about(request, tmp_path_factory):
     release.upgrade(folder / "shipped.yaml", found["version"])
     found["shrunk"] = release.upgrade(folder / "params.yaml", found["version"])
     (folder / "shipped.json").write_text(json.dumps(ship.present_hashes()))
-    with chdir(folder), pytest.MonkeyPatch.context() as patch:
+    with chdir(folder), release.strong_penalties(), pytest.MonkeyPatch.context() as patch:
         patch.setattr(versions, "SHIPPED", folder / "shipped.json")
         patch.setattr(versions, "corrections", lambda: found["corrections"])
         for name in ("fetch", "remote_size"):
