@@ -9,7 +9,7 @@ from objlens.metrics.paired import Overlaps
 from objlens.report.contest import Data, Entrant
 from objlens.report.verdicts import Lead, Outcome, Standing, Verdict
 from objlens.store.objects import Objects, Parts
-from objlens.tasks.scorecard import splits
+from objlens.tasks.scorecard import objects, splits
 from objlens.tasks.scorecard.objects import Groups
 
 METRICS = ("mbo_i", "corloc", "knn_miou")
@@ -105,11 +105,11 @@ def test_the_errors_of_pooled_classes_are_those_of_leaving_each_image_out():
 def test_a_loss_everywhere_is_told_from_one_at_a_place_and_from_a_smaller_lead():
     world = World(1)
     rival, small = [world.model()], world.size < 0.01
-    assert "loses to Rival 0 alike everywhere" in analysed([world.model(20)], rival)[1]
+    assert "against Rival 0, Ours loses alike everywhere" in analysed([world.model(20)], rival)[1]
     spared = analysed([world.model(20 - 18 * (world.label == 3))], rival)[1]
     assert "alike" not in spared or spared.startswith("In corloc")  # which has no classes
     said = analysed([world.model(10 + 15 * small)], rival)[1]
-    assert said.startswith(f"In mbo_i{PLACED} to Rival 0 on small objects")
+    assert said.startswith(f"In mbo_i, against Rival 0{PLACED}") and "on small objects" in said
     said = analysed([world.model(-15.0 * ~small)], rival, overall=Outcome.AHEAD)[1]
     assert "Ours loses nowhere" in said
     assert analysed([world.model(1)], rival)[1].startswith("No weak spot of Ours was found")
@@ -127,6 +127,45 @@ def test_a_weakness_of_one_seed_is_not_the_models():
     assert "on small objects" in said(loss, loss, loss)
     assert PLACED not in said(2 * loss, 0, 0)
     assert said(loss).endswith("cannot be told: there is no verdict on one seed.")
+
+
+def test_a_rival_that_cannot_be_judged_is_not_passed_over_in_silence():
+    world = World(3)
+    ours, equal = ([world.model() for _ in range(3)] for _ in "ab")
+    said = analysed(ours, equal, [world.model(-30)], overall=Outcome.TIE, trained=True)[1]
+    assert said.endswith(" Against Rival 1 there is no verdict on one seed.")
+    assert "seed" not in analysed(ours, equal, overall=Outcome.TIE, trained=True)[1]
+
+
+def test_the_sentence_claims_no_largest_loss_that_the_rows_deny():
+    world = World(1, images=300, classes=2)
+    world.label[world.image < 3] = 3  # too rare to be judged
+    loss, rival = 10.0 * (world.size < 0.01), [world.model()]
+    said = analysed([world.model(loss)], rival, [world.model(loss - 30)])[1]
+    assert ", against Rival 0, Ours loses most on small" in said  # though by 30 to Rival 1
+    said = analysed([world.model(loss + 40 * (world.label == 3))], rival)[1]
+    assert ", against Rival 0, Ours loses most clearly on small" in said
+
+
+def test_one_group_of_each_split_cannot_show_a_loss_to_be_alike_everywhere():
+    world = World(4, classes=1)
+    world.image = np.arange(world.images)
+    kind = np.digitize(world.image, [6, 12])  # only the last has ten images
+    world.size, world.crowd = np.array([0.005, 0.05, 0.5])[kind], np.array([7, 3, 1])[kind]
+    world.label = np.ones(world.images)
+    rows, said = analysed([world.model(40)], [world.model()])
+    assert {*rows.dropna(subset="sure_loss")["group"]} == {"large", "1 or 2"}  # the same images
+    assert said.startswith("No weak spot of Ours was found")
+
+
+def test_the_crowding_of_data_that_counts_no_objects_is_unknown(monkeypatch):
+    monkeypatch.setattr(objects, "read_objects", lambda each: each)
+    counted, uncounted = World(5), World(5)
+    uncounted.crowd *= 0
+    stored = {"coco": {"Ours": [counted.model()]}, "ade": {"Ours": [uncounted.model()]}}
+    rows = objects.per_object(stored).data.groupby("dataset")
+    assert rows.get_group("ade")["crowding"].isna().all()
+    assert rows.get_group("coco").groupby("image")["crowding"].max().tolist() == [*counted.crowd]
 
 
 TRIALS = 100

@@ -78,8 +78,8 @@ def compared(data, ours, rival):
 @pytest.mark.parametrize(
     ("blind", "said"),
     [
-        ("small", "Ours loses most to Rival on small objects (under 1% of the view): it is "),
-        ("crowded", "Ours loses most to Rival in images of 7 or more objects: it is "),
+        ("small", "against Rival, Ours loses most on small objects (under 1% of the view): it is "),
+        ("crowded", "against Rival, Ours loses most in images of 7 or more objects: it is "),
         (None, "Ours loses nowhere that these images can show"),
     ],
 )
@@ -92,7 +92,7 @@ def test_the_sentence_finds_a_planted_weakness_and_no_other(squares, blind, said
 
 def test_a_class_is_found_and_its_name_stays_text(squares, tmp_path, monkeypatch):
     found, name = compared(squares, Seeing(0, "class"), Seeing(1)), CLASSES[1]
-    assert f"Ours loses most to Rival on the class “{name}”" in found.weakness
+    assert f"against Rival, Ours loses most on the class “{name}”" in found.weakness
     assert "<b>50" not in found._repr_html_()
 
     monkeypatch.setattr(downloads, "PACKED", (50_000, 10**7))

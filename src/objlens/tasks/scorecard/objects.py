@@ -100,12 +100,13 @@ def _rows(metric: str, runs: Sequence[Objects]) -> pd.DataFrame:
     rows = every.groupby(keys, dropna=False, as_index=False)[["weight", "gain"]].sum()
     labels = np.unique(rows["label"].dropna())
     names = dict(zip(labels, class_names(labels, runs[0].classes), strict=True))
+    counted = np.full(len(rows), rows["crowd"].any())  # masks of classes alone count no objects
     columns = {
         "image": np.array(runs[0].images, object)[rows["image"].astype(int)],
         "object": rows["object"].astype("Int64"),
         "class": rows["label"].map(names).astype(object),
         "size": (100 * rows["size"]).astype(np.float32),
-        "crowding": rows["crowd"].astype(int),
+        "crowding": rows["crowd"].astype("Int64").where(counted),
         "value": (rows["gain"] / rows["weight"]).astype(np.float32),
         "weight": rows["weight"].astype(np.float32),
     }

@@ -29,7 +29,7 @@ NOTES = (
     f"Small objects cover {SHARES['small']} of the view, which is the part of an image that is "
     f"scored, and large ones {SHARES['large']}. A cell has no value if its score has no such "
     f"split, or if the group has under {FEWEST} images.",
-    "Only the rival and the classes with the surest losses are shown. splits.csv has them all, "
+    "One rival is shown, and only the classes with the clearest losses. splits.csv has them all, "
     "and per_object.csv has each object's value.",
 )
 
@@ -37,37 +37,44 @@ NOTES = (
 def sentence(model: str, rows: pd.DataFrame, verdicts: Sequence[Verdict]) -> str:
     """`rows` are those of `splits.csv`."""
     tested = _surest_first(rows.dropna(subset="sure_loss"))
+    once, one_seed = rows[rows["verdict"] == Outcome.ONE_SEED], wording.REASONS[Outcome.ONE_SEED]
     if tested.empty:
         reason = (
             f"a group by size, class or crowding needs {FEWEST} images, the other groups as many, "
             "and the score itself enough for a verdict"
         )
-        if (rows["verdict"] == Outcome.ONE_SEED).any():
-            reason = wording.REASONS[Outcome.ONE_SEED]
-        return f"Where {model} loses most cannot be told: {reason}."
+        return f"Where {model} loses most cannot be told: {one_seed if len(once) else reason}."
+    unjudged = f" Against {wording.listed(once['other'].unique().tolist())} {one_seed}."
+    return _found(model, rows, tested, verdicts) + unjudged * (not once.empty)
 
+
+def _found(
+    model: str, rows: pd.DataFrame, tested: pd.DataFrame, verdicts: Sequence[Verdict]
+) -> str:
     top, keys = tested.iloc[0], ["dataset", "metric", "other"]
     groups, overall = tested.merge(tested[keys][:1]), rows[rows["split"] == "all"]
     [usual] = overall.merge(tested[keys][:1])["difference"]
     [verdict] = (v for v in verdicts if [v.data.name, v.metric] == [*top[keys[:2]]])
     on = f" on {verdict.data.noun} of {verdict.data.name}" * (len({v.data for v in verdicts}) > 1)
-    opening = f"In {verdict.title}{on}, {model} loses"
     rival = verdict.standing(top["other"]).entrant.name
-    allowing = f"allowing for {len(tested):,} comparisons"
+    opening = f"In {verdict.title}{on}, against {rival}, {model} loses"
+    allowing = f"allowing for {len(tested):,} comparison{'s' * (len(tested) > 1)}"
     if top["stands_out"]:
         # A group of few images may show a larger loss, which is less sure.
-        most = "most clearly" if groups["difference"].min() < top["difference"] else "most"
+        worst = rows.merge(tested[keys][:1])["difference"].min()
+        most = "most clearly" if worst < top["difference"] else "most"
         return (
-            f"{opening} {most} to {rival} {_where(top)}: it is {_gap(top['difference'])} there (by "
+            f"{opening} {most} {_where(top)}: it is {_gap(top['difference'])} there (by "
             f"at least {top['sure_loss']:.1f}, {allowing}), and {_gap(usual)} over all."
         )
 
     # That no group stands out does not make them alike. The broad groups' intervals must show it.
-    ends = groups.loc[groups["split"] != "class", ["low", "high"]].to_numpy().ravel()
-    gaps, loses = [*ends, *groups["difference"]], top["sure_loss"] > 0
-    if loses and len(ends) and ALIKE * usual < min(gaps) and max(gaps) < usual / ALIKE:
+    broad, loses = groups[groups["split"] != "class"], top["sure_loss"] > 0
+    gaps = [*broad["low"], *broad["high"], *groups["difference"]]
+    varied = broad["split"].duplicated().any()
+    if loses and varied and ALIKE * usual < min(gaps) and max(gaps) < usual / ALIKE:
         return (
-            f"{opening} to {rival} alike everywhere: it is {_gap(usual)} over all, and "
+            f"{opening} alike everywhere: it is {_gap(usual)} over all, and "
             f"{-groups['difference'].max():.1f} to {-groups['difference'].min():.1f} in the "
             f"{len(groups)} groups that have enough images."
         )
