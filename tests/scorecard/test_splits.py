@@ -9,7 +9,7 @@ from objlens.metrics.paired import Overlaps
 from objlens.report.contest import Data, Entrant
 from objlens.report.verdicts import Lead, Outcome, Standing, Verdict
 from objlens.store.objects import Objects, Parts
-from objlens.tasks.scorecard import objects, splits
+from objlens.tasks.scorecard import objects, splits, weakness
 from objlens.tasks.scorecard.objects import Groups
 
 METRICS = ("mbo_i", "corloc", "knn_miou")
@@ -156,6 +156,15 @@ def test_one_group_of_each_split_cannot_show_a_loss_to_be_alike_everywhere():
     rows, said = analysed([world.model(40)], [world.model()])
     assert {*rows.dropna(subset="sure_loss")["group"]} == {"large", "1 or 2"}  # the same images
     assert said.startswith("No weak spot of Ours was found")
+
+
+def test_no_weak_spot_is_denied_in_a_score_whose_groups_were_not_tested():
+    world = World(6)
+    world.crowd[:] = 1  # which leaves corloc nothing to split by
+    rows, _ = analysed([world.model()], [world.model()], overall=Outcome.TIE)
+    rows.loc[rows["metric"] == "corloc", "verdict"] = Outcome.BEHIND
+    assert {*rows.dropna(subset="sure_loss")["metric"]} == {"mbo_i", "knn_miou"}
+    assert weakness.sentence("Ours", rows, []).startswith("Where Ours loses most cannot be told")
 
 
 def test_the_crowding_of_data_that_counts_no_objects_is_unknown(monkeypatch):

@@ -19,6 +19,7 @@ FEWEST = 10  # images, for a group to be judged
 ALIKE = 2  # a loss within this factor of the overall one is like it
 CLASSES, LONGEST_NAME = 5, 60  # that the table shows
 SHOWN = "shown.json"
+MEETING = ["dataset", "metric", "other"]
 MEDIUM, LARGE = (f"{SIZES[each]:.0%}" for each in ("medium", "large"))
 SHARES = {"small": f"under {MEDIUM}", "medium": f"{MEDIUM} to {LARGE}", "large": f"{LARGE} or more"}
 LABELS = {"all": "All", "size": "Size: {}", "crowding": "Objects in view: {}", "class": "Class: {}"}
@@ -38,7 +39,9 @@ def sentence(model: str, rows: pd.DataFrame, verdicts: Sequence[Verdict]) -> str
     """`rows` are those of `splits.csv`."""
     tested = _surest_first(rows.dropna(subset="sure_loss"))
     once, one_seed = rows[rows["verdict"] == Outcome.ONE_SEED], wording.REASONS[Outcome.ONE_SEED]
-    if tested.empty:
+    behind = rows.loc[(rows["split"] == "all") & (rows["verdict"] == Outcome.BEHIND), MEETING]
+    untested = len(behind) and behind.merge(tested).empty and not (tested["sure_loss"] > 0).any()
+    if tested.empty or untested:
         reason = (
             f"a group by size, class or crowding needs {FEWEST} images, the other groups as many, "
             "and the score itself enough for a verdict"
@@ -51,17 +54,17 @@ def sentence(model: str, rows: pd.DataFrame, verdicts: Sequence[Verdict]) -> str
 def _found(
     model: str, rows: pd.DataFrame, tested: pd.DataFrame, verdicts: Sequence[Verdict]
 ) -> str:
-    top, keys = tested.iloc[0], ["dataset", "metric", "other"]
-    groups, overall = tested.merge(tested[keys][:1]), rows[rows["split"] == "all"]
-    [usual] = overall.merge(tested[keys][:1])["difference"]
-    [verdict] = (v for v in verdicts if [v.data.name, v.metric] == [*top[keys[:2]]])
+    top, meeting = tested.iloc[0], tested[MEETING][:1]
+    groups, overall = tested.merge(meeting), rows[rows["split"] == "all"]
+    [usual] = overall.merge(meeting)["difference"]
+    [verdict] = (v for v in verdicts if [v.data.name, v.metric] == [*top[MEETING[:2]]])
     on = f" on {verdict.data.noun} of {verdict.data.name}" * (len({v.data for v in verdicts}) > 1)
     rival = verdict.standing(top["other"]).entrant.name
     opening = f"In {verdict.title}{on}, against {rival}, {model} loses"
     allowing = f"allowing for {len(tested):,} comparison{'s' * (len(tested) > 1)}"
     if top["stands_out"]:
         # A group of few images may show a larger loss, which is less sure.
-        worst = rows.merge(tested[keys][:1])["difference"].min()
+        worst = rows.merge(meeting)["difference"].min()
         most = "most clearly" if worst < top["difference"] else "most"
         return (
             f"{opening} {most} {_where(top)}: it is {_gap(top['difference'])} there (by "
