@@ -28,6 +28,7 @@ from objlens.engine.job.__main__ import make
 from objlens.engine.job.publish import publish
 from objlens.engine.targets import Plan
 from objlens.engine.versions import DRAWN
+from objlens.report.page.panels import PALETTE
 from objlens.store.views import read_sights
 
 NETS = '''
@@ -176,9 +177,9 @@ def test_pointing_lights_each_panel_as_the_tokens_cosines_say(tmp_path):
         sight.locator(".tile").first.focus()
         for key in ("Left", "Left", "Up", "Left"):
             page.keyboard.press(f"Arrow{key}")
-        check(0.8 - 3 / 8, 0.55 - 1 / 8)
+        check(3.5 / 8, 3.5 / 8)
         page.locator(".model select").first.select_option("0")  # of the other image
-        check(0.8 - 3 / 8, 0.55 - 1 / 8, layers=(0, 1))
+        check(3.5 / 8, 3.5 / 8, layers=(0, 1))
 
         page.locator(".threshold").select_option("0.7")
         assert sight.inner_text().count(" at 0.7") == 2
@@ -216,6 +217,10 @@ def test_any_images_and_any_models():
     assert run == last != first and "true objects" not in page and "mBO" not in page
     assert page.count("<option value=") == 3 * 4 + 1 and "may score another box" in page
 
+    Path("runs/e2.pth").rename("runs/lr=1,wd=2.pth")
+    page = look(".", "--models=A=runs/lr=1,wd=2.pth,B=runs/e10.pth", "--count=2", SIZE)
+    assert re.findall(r'"name"><b>(.*?)<', page) == ["A", "B"] * 2
+
     page = look("p2", "plain/p1.png", "--data=coco.json", "--models=python:nets.py:wide", SIZE)
     truth = {name: "mBO" in view for name, [view] in shown(page).items()}
     assert truth == {"p2.png": True, "plain/p1.png": False}
@@ -235,7 +240,7 @@ def test_what_cannot_be_shown_is_refused():
     Path("mine.html").write_text("<!doctype html><title>objlens look</title>")
     for arguments, message in [
         (["p0.png", "--out=p1.png"], "ends in .html"),
-        (["p0.png", "--out=mine.html"], "objlens did not write it"),
+        (["p0.png", "--out=mine.html"], "is no page of objlens look"),
         ([], "No image was given"),
         (["p9.png"], "p9.png does not exist"),
         (["p0.png", "cut.png"], "pass --skip-unreadable"),
@@ -284,6 +289,10 @@ def test_a_comparison_shows_them_in_a_notebook():
     found = objlens.compare(models, "coco.json", scores="masks,corloc", image_size=SIDE, grid=8)
     page = found.look()
     assert html.escape(page.save("mine.html").read_text()) in page._repr_html_()
+    Path("notes.html").write_text("Mine")
+    with pytest.raises(InputError, match="would be replaced"):
+        page.save("notes.html")
+    assert Path("notes.html").read_text() == "Mine"
     views = shown(page.page)
     assert len(views) == 4 and "layer 0" in page.page and "may score another box" not in page.page
     name = [*views][1]
@@ -304,6 +313,33 @@ def test_a_model_whose_weights_are_gone_shows_its_stored_segments():
     assert view.tokens is None and view.segments.shape == (28, 28) and view.mbo > 0
     publish(plan, PAGE)
     assert "Its tokens are not at hand" in Path(PAGE).read_text()
+
+
+def test_a_report_is_made_without_photographs_that_were_deleted_once_scored():
+    names = photographs(2)
+    run("compare", "python:nets.py:wide", "--data=coco.json", "--scores=masks", SIZE, "--no-run")
+    plan = Plan()
+    *scores, _ = (job for job in plan.to_make([PAGE]) if job.step not in DRAWN)
+    for job in scores:
+        make(job)
+    for name in names:
+        Path(name).unlink()
+    Path("coco.json").unlink()
+    here.measure(plan := Plan(), PAGE)
+    publish(plan, PAGE)
+    assert "Its images were not at hand" in (page := Path(PAGE).read_text()) and not shown(page)
+
+
+def test_a_data_set_is_not_downloaded_for_its_pictures():
+    study = {"scorecard": {"datasets": ["voc07"], "models": ["DINOv2"]}}
+    jobs = planned({"studies.mine": study}).to_make(["results/mine/report.html"])
+    fetching = {job.step for job in jobs if any(each.step == "download" for each in job.inputs)}
+    assert "quick_scores" in fetching and "views" not in fetching
+
+
+def test_every_segment_has_a_colour_of_its_own():
+    colours = np.frombuffer(PALETTE[: 3 * 256], np.uint8).reshape(-1, 3)
+    assert len(np.unique(colours, axis=0)) == 256
 
 
 def test_a_model_is_not_trained_again_for_its_pictures():

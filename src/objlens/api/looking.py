@@ -17,8 +17,8 @@ from objlens.report.page.document import TEMPLATES
 from objlens.report.page.panels import panels
 from objlens.scores.models import Model
 from objlens.scores.views import Views, sights, views
-from objlens.store.atomic import atomic
-from objlens.tasks.scorecard.looked_at import refuse_too_many
+from objlens.store.atomic import write_text
+from objlens.tasks.scorecard.looked_at import page_path, refuse_too_many
 from objlens.tasks.scorecard.steps.quick_scores import loaded
 
 # Gives a model. It takes `layers`, by name.
@@ -32,8 +32,8 @@ class Look:
     page: str
 
     def save(self, file: str | os.PathLike[str]) -> Path:
-        with atomic(path := Path(file).expanduser()) as written:
-            written.write_text(self.page, encoding="utf-8", errors="replace")
+        """It replaces no file but an earlier such page."""
+        write_text(path := page_path(file), self.page)
         return path
 
     def _repr_html_(self) -> str:
@@ -78,7 +78,8 @@ def look(
         each = enumerate(progress("Looking", [*models.items()], leave=False))
         found = [see(*model, cuts=cuts[at] if cuts else None) for at, model in each]
         shown = panels([*models], sights(data, settings, found))
-    return Look(TEMPLATES.get_template("look.html").render(shown=shown, scored=any(cuts)))
+    page = TEMPLATES.get_template("look.html").render(shown=shown, scored=any(cuts))
+    return Look(page.encode(errors="replace").decode())  # a file's name may not be UTF-8
 
 
 def loader(arguments: Mapping[str, Any], data: Annotated) -> Loader:

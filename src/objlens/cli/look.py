@@ -10,6 +10,9 @@ from objlens.cli.discover import Mean, Std
 from objlens.cli.score_masks import Upright
 from objlens.config.errors import InputError
 from objlens.datasets import remedies
+from objlens.datasets.sample import sample
+
+USUAL_COUNT = 6
 
 
 @remedies.as_flags()
@@ -34,8 +37,8 @@ def look(
         str | None, typer.Option(metavar="DIR", help="Where its images are, if not beside it.")
     ] = None,
     count: Annotated[
-        int, typer.Option(min=1, help="How many of its images to show, if none is named.")
-    ] = 6,
+        int | None, typer.Option(min=1, help="Show a sample of so many. Of a data set, 6.")
+    ] = None,
     layers: Annotated[
         str | None,
         typer.Option(metavar="LIST", help="From 0, -1 for the last, or `all`. By default four."),
@@ -67,13 +70,10 @@ def look(
     from objlens.api.photographs import located, opened, unchecked
     from objlens.config.load import default_params, load_settings
     from objlens.config.scores import Quick
-    from objlens.tasks.discovery.outputs import check_replaceable
     from objlens.tasks.scorecard import looked_at
     from objlens.tasks.scorecard.request import layer_numbers
 
-    if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
-        raise InputError(f"--out is {out}. Give a file whose name ends in .html.")
-    check_replaceable({out.expanduser(): looked_at.is_page})
+    looked_at.page_path(out)
     if not (paths or data):
         raise InputError("No image was given. Name images, a folder of them, or a data set.")
     catalogue, chosen = load_settings(default_params()).catalogue, layer_numbers(layers) or None
@@ -83,11 +83,12 @@ def look(
     if paths:
         labels = unchecked(located(data, images, upright)) if data else None
         found = looked_at.located_images(paths, labels)
+        found = {name: found[name] for name in sample(found, count)} if count else found
         looked_at.refuse_too_many(len(found), len(arguments), image_size, chosen)
         shown = looked_at.with_truth(found, labels, skip_unreadable)
     else:
         assert data
-        shown = opened(data, images, count, upright, skip_unreadable)
+        shown = opened(data, images, count := count or USUAL_COUNT, upright, skip_unreadable)
         shown = replace(shown, names=shown.sample(count))
         looked_at.refuse_too_many(len(shown.names), len(arguments), image_size, chosen)
 

@@ -53,14 +53,17 @@ for (const sight of document.querySelectorAll(".sight")) {
   };
   sight.addEventListener("pointerdown", point);
   sight.addEventListener("pointermove", point);
-  // A key moves by one token of the finest grid.
+  // A key moves to the middle of the next token of the finest grid.
   sight.querySelector(".tile").addEventListener("keydown", event => {
     const step = {ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1]}[event.key];
     if (!step || event.altKey || event.metaKey) return;
     event.preventDefault();
     const shown = [...sight.querySelectorAll(".view:not([hidden]) canvas")];
     const side = Math.max(7, ...shown.flatMap(canvas => [canvas.width, canvas.height]));
-    ring(sight, ...ringed(sight).map((share, axis) => share + step[axis] / side));
+    ring(sight, ...ringed(sight).map((share, axis) => {
+      const token = Math.floor(share * side) + step[axis];
+      return (Math.min(Math.max(token, 0), side - 1) + 0.5) / side;
+    }));
   });
   light(sight);
 }

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageColor, ImageFilter
+from scipy import linalg
 
 from objlens.metrics.corloc import hits
 from objlens.report.gallery import address, encoded
@@ -21,8 +22,10 @@ from objlens.report.verdicts import Verdict
 from objlens.store.views import Sight, View, read_sights
 
 STEPS = 127  # of a coordinate from 0 to 1, which then fits a byte
-LEADING = 16  # axes, among which the three main directions are sought
-PALETTE = bytes(level for colour in COLOURS for level in ImageColor.getrgb(colour))
+NEGLIGIBLE = 1e-6  # the squared length of what is left of a token
+# No two labels share a colour, or their segments would pass for one.
+MORE_COLOURS = [f"hsl({137 * at % 360}, 70%, {25 + at % 2 * 55}%)" for at in range(256)]
+PALETTE = bytes(level for each in (*COLOURS, *MORE_COLOURS) for level in ImageColor.getrgb(each))
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,8 @@ def of_report(
     verdicts: Sequence[Verdict], dataset: str, models: Sequence[str], views: Path
 ) -> Panels:
     """`models` are all that were scored on the data set, in the order that `views` refers to."""
-    shown = read_sights(views)
+    if not (shown := read_sights(views)).sights:
+        return Panels(f"Pictures of {dataset}", "Its images were not at hand.", (), (), (), 0)
     verdict = next(v for v in verdicts if (v.data.name, v.metric) == (dataset, shown.metric))
     names = [verdict.standing(models[at]).entrant.name for at in shown.models]
     rival = f" against {names[1]}" if len(names) > 1 else ""
@@ -121,8 +125,8 @@ def _view(layer: int, view: View, sight: Sight, every_box: bool) -> dict[str, An
     if view.tokens is not None:
         found |= _tokens(view.tokens) | {"unit": "means" if view.averaged else "tokens"}
     if view.segments is not None:
-        picture = Image.fromarray(view.segments % len(COLOURS))
-        picture.putpalette(PALETTE)
+        picture = Image.fromarray(view.segments)
+        picture.putpalette(PALETTE[: 3 * int(view.segments.max()) + 3])
         known = view.mbo is not None and not math.isnan(view.mbo)
         found |= {"segments": _png(picture), "mbo": f"mBO {view.mbo:.1f}" if known else "segments"}
     if view.boxes is not None:
@@ -135,14 +139,11 @@ def _view(layer: int, view: View, sight: Sight, every_box: bool) -> dict[str, An
 
 
 def _tokens(tokens: NDArray[np.float16]) -> dict[str, Any]:
-    """On their principal axes tokens keep their cosines, and most coordinates are nearly zero."""
+    """The rows of a Cholesky factor have the tokens' cosines, and up to half of it is zero."""
     unit = tokens.reshape(-1, tokens.shape[2]).astype(np.float32)
     cosines = unit @ unit.T
-    if len(unit) <= unit.shape[1]:
-        variances, axes = np.linalg.eigh(cosines)
-        turned = (axes * np.sqrt(variances.clip(0)))[:, ::-1]
-    else:
-        turned = unit @ np.linalg.eigh(unit.T @ unit)[1][:, ::-1]
+    factor, pivots, rank, _ = linalg.lapack.spstrf(cosines, lower=True, tol=NEGLIGIBLE)
+    turned = np.tril(factor[:, :rank])[pivots.argsort()]
     steps = np.rint(STEPS * turned).clip(-STEPS, STEPS)
     rounded = steps / np.linalg.norm(steps, axis=1, keepdims=True).clip(1)
     packed = zlib.compressobj(strategy=zlib.Z_RLE)
@@ -157,9 +158,9 @@ def _tokens(tokens: NDArray[np.float16]) -> dict[str, Any]:
 
 def _colours(turned: NDArray[np.float32]) -> NDArray[np.uint8]:
     """(tokens, 3): the first principal components, each stretched to fill a channel."""
-    leading = np.pad(turned[:, :LEADING], ((0, 0), (0, 3)))
-    centred = leading - leading.mean(0)
-    main = centred @ np.linalg.eigh(centred.T @ centred)[1][:, :-4:-1]
+    centred = np.pad(turned - turned.mean(0), ((0, 0), (0, 3)))
+    last = centred.shape[1] - 1
+    main = centred @ linalg.eigh(centred.T @ centred, subset_by_index=(last - 2, last))[1][:, ::-1]
     main *= np.copysign(1, (main**3).sum(0))  # the few tokens that stand out are the bright ones
     low, high = np.percentile(main, [2, 98], axis=0)
     return np.rint(255 * ((main - low) / np.maximum(high - low, 1e-3)).clip(0, 1)).astype(np.uint8)

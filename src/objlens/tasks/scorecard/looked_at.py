@@ -1,6 +1,7 @@
 """What `objlens look` was asked for: its models and its images. Nothing here needs torch."""
 
-from collections.abc import Iterable, Mapping, Sequence, Sized
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -28,10 +29,19 @@ from objlens.tasks.scorecard.runs import has_masks
 MOST_VIEWS = 600
 
 
-def is_page(path: Path) -> bool:
-    """Whether `look` wrote it."""
-    with path.open("rb") as file:
-        return b'<meta name="generator" content="objlens look">' in file.read(200)
+def page_path(given: str | os.PathLike[str]) -> Path:
+    """Where a page may be written. It replaces no file but an earlier page."""
+    path = Path(given).expanduser()
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        raise InputError(f"The page cannot be {given}. Give a file whose name ends in .html.")
+    if path.exists():
+        with path.open("rb") as file:
+            if b'<meta name="generator" content="objlens look">' not in file.read(200):
+                raise InputError(
+                    f"{given} would be replaced, and is no page of objlens look. Give another "
+                    "name, or move it."
+                )
+    return path
 
 
 def refuse_too_many(images: int, models: int, size: int | None, layers: Sized | None) -> None:
@@ -49,11 +59,7 @@ def model_arguments(
     given: Sequence[str], catalogue: Catalogue, size: int | None, mean: Any, std: Any
 ) -> dict[str, dict[str, Any]]:
     """By each model's name, what `quick_scores.loaded` takes. `mean` and `std` are the first's."""
-    # A comma parts models, unless it is part of a file's name.
-    parts = (
-        [text] if Path(text.rpartition("=")[2]).exists() else text.split(",") for text in given
-    )
-    if not (words := [word.strip() for each in parts for word in each if word.strip()]):
+    if not (words := [word for text in given for word in _parted(text) if word]):
         raise InputError("--models names no model. Write --models Ours=last.pth,dinov2-small.")
     found = {}
     for place, (text, name) in enumerate(
@@ -65,6 +71,21 @@ def model_arguments(
         is_random = getattr(arguments.get("backbone"), "weights", "") == "random"
         found[(name or text) + " (random weights)" * is_random] = arguments
     return found
+
+
+def _parted(text: str) -> Iterator[str]:
+    """At each comma that is not within the name of a file."""
+
+    def is_file(first: str, *rest: str) -> bool:
+        starts = first, first.partition("=")[2]
+        files = (split_source(",".join([start, *rest]).strip())[0] for start in starts)
+        return any(os.path.lexists(os.path.expanduser(file)) for file in files)  # noqa: PTH111
+
+    pieces = text.split(",")
+    while pieces:
+        count = max((n for n in range(2, len(pieces) + 1) if is_file(*pieces[:n])), default=1)
+        yield ",".join(pieces[:count]).strip()
+        del pieces[:count]
 
 
 def _arguments(given: str, catalogue: Catalogue, size: int | None) -> dict[str, Any]:

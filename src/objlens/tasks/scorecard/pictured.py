@@ -1,5 +1,6 @@
 """Plan the report's panels: for each data set, one job that runs a few models on a few images."""
 
+from dataclasses import replace
 from typing import Any
 
 from objlens.config.study import Study
@@ -29,6 +30,8 @@ def pictured(study: Study) -> list[dict[str, Any]]:
             }
             for job in jobs.values()
         ]
+        if shared["root"]:  # a deleted data set is not downloaded again for four pictures
+            shared["root"] = replace(shared["root"], download=None)
         arguments = {**shared, "scores": [*jobs.values()], "models": models}
         kinds = dict.fromkeys(module for job in jobs.values() for module in job.modules)
         views = Artifact(STEP, runs.dataset, arguments, modules=(*kinds,))

@@ -28,6 +28,7 @@ MOST_MODELS = 4  # so that a page of any number stays small enough to mail
 # The scores that a panel draws, and the metric of each that is checked.
 DRAWN = {"masks": "mbo_i", "corloc": "corloc"}
 ROUNDING = 0.01  # of a score, within which segments count as those that were scored
+AGAIN = "Once that is mended, delete results/store/views and results/store/page, and run again."
 
 
 def run(
@@ -46,7 +47,12 @@ def run(
     def load(at: int, names: list[str]) -> Model:
         return loaded(names, images, root, **models[at])
 
-    write_sights(out, shown(annotated(data, root, images), settings, scores, load, precision))
+    try:
+        found = shown(annotated(data, root, images), settings, scores, load, precision)
+    except (InputError, FileNotFoundError) as error:  # the scores stand without the photographs
+        warn(f"the report has no panels, as its images cannot be read. {error} {AGAIN}")
+        found = Sights([], [], "", [])
+    write_sights(out, found)
 
 
 def shown(
@@ -68,10 +74,7 @@ def shown(
         try:
             seen = views(load(at, [*rows]), data, settings, values, cuts, precision=precision)
         except (InputError, FileNotFoundError) as error:  # its scores stand without its weights
-            warn(
-                f"the report lacks the tokens of a model that no longer runs. {error} Once it "
-                "runs again, delete results/store/views."
-            )
+            warn(f"the report lacks the tokens of a model that no longer runs. {error} {AGAIN}")
             seen = {name: {0: View()} for name in rows}
         for sight, row in zip(found, rows.values(), strict=True):
             output = max(layers := seen[sight.name])
