@@ -24,7 +24,7 @@ from objlens.tasks.scorecard import tables
 pytestmark = [browser.needs("chromium", "pdftotext"), pytest.mark.workflow]
 
 AWKWARD = "=1+1 <script>window.ran=1</script>$(x)_%"
-LONG = "timm:vit_base_patch32_clip_quickgelu_224.laion400m_e32_with_a_long_name"
+LONG = "timm:vit_base_patch32_clip_quickgelu_224.laion400m_e32/with/a/longer/name"
 WIDE = pd.DataFrame(
     {"Model": ["b10", AWKWARD, "b9", LONG], "Overall": [9.0, 100.0, np.nan, -20.5]}
     | {f"A wide column {number}": 78.3 + number for number in range(24)}
@@ -101,6 +101,13 @@ def test_everything_prints(page, tmp_path):
     assert browser.unprinted(page, sheets) == []
 
 
+def test_a_title_of_several_lines_stays_on_one_sheet(page, tmp_path):
+    page.add_style_tag(content="main::before { content: ''; display: block; height: 240mm }")
+    page.add_style_tag(content="h1 { width: 0 }")  # a letter on each line
+    second = browser.sheets(page, tmp_path / "page.pdf")[1]
+    assert "".join(second.split()).startswith("Dothesemodelsseeobjects?")
+
+
 def test_those_checks_can_fail(page, tmp_path):
     page.add_style_tag(content="h2 { break-after: page }")
     page.add_style_tag(content=".fit { width: 9rem; overflow: auto; container-type: normal }")
@@ -118,14 +125,18 @@ def test_on_a_phone_a_score_is_in_view_with_its_names(page):
     assert "A wide column 23" in row.locator("td").last.evaluate(label)
 
 
-def test_a_long_name_breaks_only_after_an_underscore(page):
+@pytest.mark.parametrize(
+    ("place", "width"), [("#item-wide td.name", browser.LAPTOP), ("main dt", browser.PHONE)]
+)
+def test_a_long_name_breaks_only_at_its_joints(page, place, width):
+    page.set_viewport_size({"width": width, "height": 800})
     whole = """cell => [...cell.childNodes].filter(each => each.data).map(each => {
       const range = document.createRange();
       range.selectNodeContents(each);
       return range.getClientRects().length;
     })"""
-    cell = page.locator("#item-wide td.name", has_text=LONG).first
-    assert cell.bounding_box()["height"] > 40 and set(cell.evaluate(whole)) == {1}
+    cell = page.locator(place, has_text=LONG).first
+    assert cell.bounding_box()["height"] > 30 and set(cell.evaluate(whole)) == {1}
 
 
 def test_headings_sort_and_show_it(page):

@@ -5,11 +5,12 @@ wide.addEventListener("change", fitContents);
 contents.addEventListener("click", event => event.target.closest("a") && fitContents());
 fitContents();
 
-// A long name in a narrow place breaks after an underscore, not in the middle of a word.
-for (const place of document.querySelectorAll("td.breaks, .plot span, .model .name b")) {
-  const text = place.firstChild;
-  if (!/\S{20}/.test(text?.data ?? "")) continue;
-  text.replaceWith(...text.data.split(/(?<=_)/).flatMap(part => [part, document.createElement("wbr")]));
+// A long name breaks after an underscore or a slash, not in the middle of a word.
+for (const place of document.querySelectorAll("h2, h3, h4, p, li, dt, dd, b, nav a, .breaks, .heading th, .plot span")) {
+  for (const text of [...place.childNodes].filter(each => /\S{20}/.test(each.data ?? ""))) {
+    const parts = text.data.replace(/\S{20,}/g, name => name.replace(/[_/]/g, "$&\0")).split("\0");
+    text.replaceWith(...parts.flatMap(part => [document.createElement("wbr"), part]).slice(1));
+  }
 }
 
 // Everything prints, also in a browser whose style sheets cannot unfold it.
