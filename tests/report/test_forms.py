@@ -19,7 +19,7 @@ from objlens.report.steps import draw
 from objlens.report.style import style
 from objlens.report.verdicts import write_verdicts
 from objlens.store.scores import Score, write_scores
-from objlens.tasks.scorecard import intervals
+from objlens.tasks.scorecard import disagreements, intervals
 from objlens.tasks.vqa import bars as vqa_bars
 
 AWKWARD = "=1+1 <script>$(x)_%|"
@@ -86,7 +86,7 @@ def test_a_caption_has_no_number_beside_latexs_own(tmp_path):
 @needs("pdflatex", "pdftotext")
 @pytest.mark.parametrize("options", ["", "[12pt]", "[twocolumn]"])
 def test_any_table_fits_an_article_whole_and_its_text_runs_no_command(tmp_path, options):
-    hostile = r"\undefined ^ ~ # & { [2pt] é ü – ’ " + "".join(ESCAPES)
+    hostile = r"\undefined ^ ~ # & { [2pt] é ü – ’ λ Λ Σ Ω " + "".join(ESCAPES)
     names = [AWKWARD, "[1]", "*", hostile, "W" * 60, "runs/a_long-name.v2/" * 5]
     data = pd.DataFrame({hostile: names, "Why": "a remark, " * 12, "x_1": [np.nan, *[-2.0] * 5]})
     for name in ("M" * 30, *(f"A wide column {number}" for number in range(8))):
@@ -123,6 +123,17 @@ def test_long_names_stay_legible_in_the_plot_of_the_findings(tmp_path):
     assert illegible(figure) == [] and figure.axes[0].get_yticklabels()[0].get_text() == names[0]
     figure.set_figheight(2.5)
     assert illegible(figure)
+
+
+@pytest.mark.parametrize(
+    "name", ["my_ResNet18_in1k-finetuned_lr3e-4_epoch100 b", "DINOV2_VITS14_WARMUP_MOMENTUM_" * 4]
+)
+def test_long_names_stay_legible_in_the_plot_of_each_image(monkeypatch, name):
+    values = pd.DataFrame(dict(zip(("Value", "Other's value"), noisy(60, 50), strict=True)))
+    values = values.assign(Data=name, Score="Instance mBO", Model=name, Other=name, Difference=1)
+    monkeypatch.setattr(disagreements, "_values", lambda *_: (values, [0]))
+    with style():
+        assert illegible(disagreements.figure(None, [{}]).figure) == []
 
 
 def test_a_name_breaks_at_its_joints_and_only_if_it_must():

@@ -49,9 +49,10 @@ ESCAPES = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "²": "$^2$",
 }
 # pdflatex reads accented Latin letters, but no Greek ones.
-GREEK = "αβγδεζηθικμνξπρστυφχψω"
-ESCAPES |= {letter: f"$\\{unicodedata.name(letter).split()[-1].lower()}$" for letter in GREEK}
-ESCAPES |= {"λ": r"$\lambda$", "Δ": r"$\Delta$"}
+GREEK = {each: unicodedata.name(each).split()[-1] for each in "αβγδεζηθικμνξπρστυφχψω"}
+GREEK["λ"] = "LAMBDA"  # which Unicode spells otherwise
+ESCAPES |= {letter: f"$\\{name.lower()}$" for letter, name in GREEK.items()}
+ESCAPES |= {letter: f"$\\{GREEK[letter.lower()].title()}$" for letter in "ΓΔΘΛΞΠΣΥΦΨΩ"}
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,7 @@ from objlens.report.verdicts import read_verdicts
 from objlens.tasks.scorecard.extremes import ranked
 
 LISTED = 5
+LINE = 28  # letters of a label, which may be capitals
 NEAR = 0.07  # of the axes. Points that are closer share a label
 EXTREMES = (
     "These images have the highest and the lowest differences, so they say nothing of the usual "
@@ -67,8 +68,8 @@ def _scatter(axes: Axes, values: pd.DataFrame, shown: Sequence[int]) -> None:
         axes.annotate(
             ", ".join(sorted(numbers)), place, (0, 5), "data", "offset points", size=8, ha="center"
         )
-    wins = f"is higher on {(values['Difference'] > 0).sum()} of {len(values)}."
-    title = f"{about['Score']} on {about['Data']}. {about['Model']} {wins}"
-    title, xlabel, ylabel = (wrapped(e, 44, 4) for e in (title, about["Other"], about["Model"]))
+    title = f"{about['Score']} on {about['Data']}"
+    title, xlabel, ylabel = (wrapped(e, LINE, 3) for e in (title, about["Other"], about["Model"]))
+    ylabel += f"\n(higher on {(values['Difference'] > 0).sum()} of {len(values)})"
     axes.set_title(title, size=9)
     axes.set(xlabel=xlabel, ylabel=ylabel, xlim=(low, high), ylim=(low, high), aspect="equal")
