@@ -155,6 +155,7 @@ def test_every_item_is_drawn_from_real_steps(tmp_path, monkeypatch):
     departures = " ".join(json.loads((made["corloc"] / "item.json").read_text())["departures"])
     for cause in ("random weights", "untested on tiny", "degenerate on most", "clusters 2"):
         assert cause in departures
+    assert "the method's first box" in (made["corloc"] / "item.md").read_text()  # not its best fit
 
     # A sweep's entry at the method's own settings repeats the main result.
     ours, swept = table.loc["object-dino", "corloc"], data["figure10"].query("metric == 'corloc'")

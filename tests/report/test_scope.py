@@ -153,3 +153,11 @@ def test_a_methods_departure_names_its_backbone_and_a_gallery_has_one_data_set(s
     [resized] = (line for line in table if "resizes images" in line)
     assert resized.endswith("This holds only on DINOv2.")
     assert "clevrtex" in str(table) and "clevrtex" not in str(gallery) and resized in gallery
+
+
+def test_a_backbone_that_no_paper_uses_is_a_departure_under_both_its_names(study):
+    for name in ("corloc", "gallery"):
+        said = {
+            line for line in lines(ITEMS[f"object_dino/{name}"].plan(study)) if "weights" in line
+        }
+        assert said == {"The weights of DINOv2 (dinov2-small) are not the paper's."}

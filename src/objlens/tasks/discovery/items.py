@@ -71,10 +71,14 @@ def _drawing(study: Study, names: Sequence[str]) -> Drawing:
         for name, method in _methods(study, grid)
         if isinstance(method, BackboneMethod)
     }
-    for method in runs.values():
+    for (called, _), method in runs.items():
         departures += paper.backbone_departures(study, method.backbone)
         if study.backbones[method.backbone].weights == "random":
             off.append(f"{method.backbone} has random weights.")
+        elif not paper.known_backbone(study, method.backbone):
+            # The CSV files have the backbone's own name.
+            alias = f" ({method.backbone})" * (called != method.backbone)
+            departures.append(f"The weights of {called}{alias} are not the paper's.")
     papers = {
         run: method
         for run, method in runs.items()

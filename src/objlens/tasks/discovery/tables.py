@@ -9,8 +9,8 @@ from objlens.report.output import Table
 
 PUBLISHED = "published (not ours)"
 NOTES = (
-    "corloc: the percentage of images whose best box has an IoU of at least 0.5 with a true box. "
-    "low and high bound its 95% interval over images, by Wilson's method.",
+    "corloc: the percentage of images in which the method's first box has an IoU of at least 0.5 "
+    "with a true box. low and high bound its 95% interval over images, by Wilson's method.",
     "degenerate: the percentage of images on which the method had nothing to go by, such as a "
     "graph with every edge or none. They get the whole image as their box.",
     "whole-image and centred-box are fixed boxes that ignore the image.",
