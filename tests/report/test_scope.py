@@ -161,3 +161,17 @@ def test_a_backbone_that_no_paper_uses_is_a_departure_under_both_its_names(study
             line for line in lines(ITEMS[f"object_dino/{name}"].plan(study)) if "weights" in line
         }
         assert said == {"The weights of DINOv2 (dinov2-small) are not the paper's."}
+
+
+def test_our_own_method_says_where_it_leaves_its_defaults(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for changes, said in [
+        ({}, []),
+        ({"closer": 3}, ["objlens-2 has closer 3, where its default is 8."]),
+    ]:
+        grid = {"datasets": ["sprites"], "methods": ["objlens-2"]}
+        mine = {"discovery": grid, "methods": {"objlens-2": changes}}
+        drawing = ITEMS["object_dino/corloc"].plan(
+            planned({"studies.mine": mine}).settings.study("mine")
+        )
+        assert [line for line in drawing.protocol if "its default" in line] == said

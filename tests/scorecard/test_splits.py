@@ -147,6 +147,16 @@ def test_the_sentence_claims_no_largest_loss_that_the_rows_deny():
     assert ", against Rival 0, Ours loses most clearly on small" in said
 
 
+def test_the_table_keeps_its_order_when_its_first_score_lacks_a_group(tmp_path, monkeypatch):
+    world = World(1, images=300)
+    rows = analysed([world.model(5.0)], [world.model()])[0]
+    lacking = (rows["metric"] == rows["metric"][0]) & (rows["group"] == "1 or 2")
+    weakness.write_shown(tmp_path, rows[~lacking])
+    monkeypatch.setattr(weakness, "read_weakness", lambda _: "")
+    groups = [each.split(": ")[-1] for each in weakness.table("Ours", tmp_path).data["Group"]]
+    assert groups[:7] == ["All", "small", "medium", "large", "1 or 2", "3 to 6", "7 or more"]
+
+
 def test_one_group_of_each_split_cannot_show_a_loss_to_be_alike_everywhere():
     world = World(4, classes=1)
     world.image = np.arange(world.images)

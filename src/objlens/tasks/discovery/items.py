@@ -1,7 +1,7 @@
 """What a study's `discovery:` section publishes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 
 from objlens.config.datasets import Coco, Voc
@@ -15,6 +15,7 @@ from objlens.config.methods import (
     MaskCut,
     Method,
     ObjectDino,
+    Objlens,
     TokenCut,
 )
 from objlens.config.study import Study
@@ -92,6 +93,8 @@ def _drawing(study: Study, names: Sequence[str]) -> Drawing:
     departures += scoped({run: [paper.open_settings(m, cut=True)] for run, m in papers.items()})
     sizes = values({run: f"{method.size} pixels" for run, method in runs.items()})
     protocol = (f"For CorLoc by a discovery method, the input's size is {sizes}.",) * bool(runs)
+    ours = (line for (_, name), method in runs.items() for line in _unusual(name, method))
+    protocol += tuple(dict.fromkeys(ours))
     base = Drawing("discovery.tables.corloc", "Object discovery (CorLoc)", protocol=protocol)
     return extended(base, off, departures)
 
@@ -140,6 +143,18 @@ def _methods(study: Study, grid: DiscoveryGrid) -> list[tuple[str, Method]]:
         else:
             rows.append((name, method))
     return rows
+
+
+def _unusual(name: str, method: BackboneMethod) -> list[str]:
+    """Our own method has no paper, so it is held to its defaults."""
+    if not isinstance(method, Objlens):
+        return []
+    given, usual = asdict(method.evidence), asdict(type(method)().evidence)
+    return [
+        f"{name} has {key} {value}, where its default is {usual[key]}."
+        for key, value in given.items()
+        if value != usual[key] and key != "size"
+    ]
 
 
 def _method_departures(name: str, method: BackboneMethod) -> list[str]:

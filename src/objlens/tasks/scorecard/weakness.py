@@ -13,7 +13,7 @@ from objlens.report.output import Table
 from objlens.report.verdicts import Outcome, Verdict
 from objlens.report.weakness import read_weakness
 from objlens.tasks.scorecard.findings import MEASURES
-from objlens.tasks.scorecard.objects import SIZES
+from objlens.tasks.scorecard.objects import CROWDS, SIZES
 
 FEWEST = 10  # images, for a group to be judged
 ALIKE = 2  # a loss within this factor of the overall one is like it
@@ -120,7 +120,9 @@ def table(model: str, splits: Path) -> Table:
         key = row["dataset"], row["other"], row["split"], row["group"]
         lines.setdefault(key, {})[row["metric"]] = row
     datasets = [key[0] for key in lines]
-    keys = sorted(lines, key=lambda key: (datasets.index(key[0]), [*LABELS].index(key[2])))
+    groups = [*(("size", each) for each in SIZES), *(("crowding", each) for each in CROWDS)]
+    order = [("all", "all"), *groups, *(key[2:] for key in lines)]
+    keys = sorted(lines, key=lambda key: (datasets.index(key[0]), order.index(key[2:])))
     names = [(*key[:2], LABELS[key[2]].format(_short(key[3]))) for key in keys]
     data = pd.DataFrame(names, columns=["Data", "Against", "Group"])
     data = data if len({*datasets}) > 1 else data.drop(columns="Data")
