@@ -15,6 +15,7 @@ import torch
 import torchvision
 from backbones.layouts import under
 from backbones.tiny import tiny_module
+from huggingface_hub import try_to_load_from_cache
 from omegaconf import OmegaConf
 from representations.studies import planned
 from safetensors.torch import load_file, save_file
@@ -31,6 +32,7 @@ from objlens.config.scorecard import Scorecard
 from objlens.engine.artifact import Artifact
 from objlens.engine.item import Drawing
 from objlens.engine.outside import look_again
+from objlens.engine.records import recipe, save_record
 from objlens.engine.targets import Plan
 from objlens.tasks.scorecard.departures import with_departures
 from objlens.tasks.scorecard.runs import Runs
@@ -265,6 +267,26 @@ def test_results_of_a_folder_whose_mean_is_in_units_of_255_are_made_again():
         Path("mine/preprocessor_config.json").write_text(json.dumps(said))
         found = corrected({"source": "mine"} | keys, sees_pixels=sees_pixels)
         assert found == ({"statement"} if misread else set())
+
+
+@pytest.mark.parametrize(
+    ("mean", "release", "misread"),
+    [(127.5, "0.3.0", True), (0.5, "0.3.0", False), (127.5, "0.4.0", False), (127.5, None, False)],
+)
+def test_so_are_those_of_such_a_model_of_the_hub(mean, release, misread, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", "cache")
+    entry = {"source": "hf:lab/mine", "revision": "a" * 40}
+    if release:
+        backbone = weights.of("mine", validate.build(Backbone, entry), sees_pixels=True)
+        job = Artifact("features", "mine", {"backbone": backbone})
+        save_record(job.path, recipe(job) | {"versions": {"objlens": release}})
+    tiny_module("hf-mae").save_pretrained(folder := f"cache/models--lab--mine/snapshots/{'a' * 40}")
+    said = Path(folder, "preprocessor_config.json")
+    said.write_text(json.dumps({"image_mean": [mean] * 3, "image_std": [mean] * 3}))
+    assert try_to_load_from_cache("lab/mine", said.name, "cache", "a" * 40) == str(said)
+    assert corrected(entry) == ({"statement"} if misread else set())
+    said.unlink()  # as in a clone, or after the cache is purged
+    assert corrected(entry) == ({"statement"} if misread else set())
 
 
 @pytest.mark.parametrize("name", ["swin_tiny_patch4_window7_224", "mambaout_femto", "resnet18"])

@@ -240,7 +240,7 @@ def test_what_cannot_be_shown_is_refused():
     Path("mine.html").write_text("<!doctype html><title>objlens look</title>")
     for arguments, message in [
         (["p0.png", "--out=p1.png"], "ends in .html"),
-        (["p0.png", "--out=mine.html"], "is no page of objlens look"),
+        (["p0.png", "--out=mine.html"], "objlens did not write it"),
         ([], "No image was given"),
         (["p9.png"], "p9.png does not exist"),
         (["p0.png", "cut.png"], "pass --skip-unreadable"),

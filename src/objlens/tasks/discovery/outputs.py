@@ -59,7 +59,7 @@ def check_replaceable(outputs: Outputs, photographs: Iterable[Path] = ()) -> Non
         more = f" So would {len(foreign) - 1} more." if len(foreign) > 1 else ""
         raise InputError(
             f"{foreign[0]} would be replaced, and objlens did not write it, or it has been changed "
-            f"since.{more} Give another --out, or move what is in the way."
+            f"since.{more} Give the output another name, or move what is in the way."
         )
 
 

@@ -21,6 +21,7 @@ from objlens.datasets.names import match_names
 from objlens.datasets.own.own_masks import has_masks as has_label_maps
 from objlens.datasets.records import some
 from objlens.store.views import USUAL_LAYERS
+from objlens.tasks.discovery.outputs import check_replaceable
 from objlens.tasks.scorecard.checkpoints import checkpoint_files, is_pattern
 from objlens.tasks.scorecard.request import USUAL_SIZE, typed
 from objlens.tasks.scorecard.runs import has_masks
@@ -34,14 +35,13 @@ def page_path(given: str | os.PathLike[str]) -> Path:
     path = Path(given).expanduser()
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise InputError(f"The page cannot be {given}. Give a file whose name ends in .html.")
-    if path.exists():
-        with path.open("rb") as file:
-            if b'<meta name="generator" content="objlens look">' not in file.read(200):
-                raise InputError(
-                    f"{given} would be replaced, and is no page of objlens look. Give another "
-                    "name, or move it."
-                )
+    check_replaceable({path: _is_page})
     return path
+
+
+def _is_page(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b'<meta name="generator" content="objlens look">' in file.read(200)
 
 
 def refuse_too_many(images: int, models: int, size: int | None, layers: Sized | None) -> None:

@@ -7,7 +7,7 @@ words in its code. Each answer names units of `engine/corrections.yaml`.
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from objlens.config.errors import InputError
 from objlens.engine import manifest, memo
 from objlens.engine.artifact import describe
 from objlens.engine.factory import factory_words
+from objlens.engine.records import Records
 from objlens.store.atomic import write_if_allowed
 
 # By the module that now reads them rightly, a pattern of the steps that it bears on.
@@ -56,9 +57,19 @@ def of_layers(entry: Backbone, size: int, layers: Sequence[int] | str) -> tuple[
     return ()
 
 
-def of_hub(entry: Backbone) -> dict[str, str]:
-    """The queries of a detector passed for a square of patches."""
-    return dict(LAYOUT) if re.search(r"(?i)detr|yolos|perceiver", entry.builder) else {}
+def of_hub(entry: Backbone, sees_pixels: bool) -> dict[str, str]:
+    """The queries of a detector passed for a square of patches. `entry` names its commit."""
+    found = dict(LAYOUT) if re.search(r"(?i)detr|yolos|perceiver", entry.builder) else {}
+    if not (sees_pixels and entry.builder.startswith("hf:")):
+        return found
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    repository = entry.builder.removeprefix("hf:").replace("/", "--")
+    cached = Path(HF_HUB_CACHE, f"models--{repository}", "snapshots", entry.revision)
+    # Only for a model that has run, or a plan would change once the model was downloaded.
+    return found | _recorded(
+        entry, entry.revision, lambda _: _in_bytes(entry, cached) and _ran_earlier(entry)
+    )
 
 
 def of_factory(entry: Backbone) -> dict[str, str]:
@@ -75,31 +86,43 @@ def of_factory(entry: Backbone) -> dict[str, str]:
 
 
 def of_weights(entry: Backbone, digest: str, sees_pixels: bool) -> dict[str, str]:
-    """For a checkpoint or a folder. The answer is recorded for clones that lack the files.
+    """For a checkpoint or a folder.
 
     Args:
         sees_pixels: Whether objlens normalises its images. A language model's own processor does.
     """
-    path = Path(entry.source).expanduser()
-    key = hashlib.sha256(json.dumps([digest, describe(entry)], default=str).encode()).hexdigest()[
-        :16
-    ]
-    record = RECORDS / f"{key}.json"
-    if record.exists():
-        return STATEMENT
-    files = [path] if path.is_file() else sorted(path.glob("*model*.safetensors"))
-    differs = bool(files) and memo.remembered(
-        key, [], lambda: any(_differs(entry, f) for f in files)
-    )
-    if not (differs or (sees_pixels and _in_bytes(entry))):
-        return {}
-    write_if_allowed(record, json.dumps({"path": entry.source, "sha256": digest}) + "\n")
+
+    def is_misread(key: str) -> bool:
+        path = Path(entry.source).expanduser()
+        files = [path] if path.is_file() else sorted(path.glob("*model*.safetensors"))
+        if bool(files) and memo.remembered(key, [], lambda: any(_differs(entry, f) for f in files)):
+            return True
+        return sees_pixels and _in_bytes(entry, Path(entry.builder).expanduser())
+
+    return _recorded(entry, digest, is_misread)
+
+
+def _recorded(entry: Backbone, digest: str, is_misread: Callable[[str], bool]) -> dict[str, str]:
+    """A yes is recorded, for clones that lack the files."""
+    known = json.dumps([digest, describe(entry)], default=str)
+    key = hashlib.sha256(known.encode()).hexdigest()[:16]
+    if not (record := RECORDS / f"{key}.json").exists():
+        if not is_misread(key):
+            return {}
+        write_if_allowed(record, json.dumps({"path": entry.source, "digest": digest}) + "\n")
     return STATEMENT
 
 
-def _in_bytes(entry: Backbone) -> bool:
+def _ran_earlier(entry: Backbone) -> bool:
+    return any(
+        each.content.get("versions", {}).get("objlens", "").startswith(("0.1.", "0.2.", "0.3."))
+        and json.dumps(entry.builder) in json.dumps(each.content["settings"])
+        for each in Records().all
+    )
+
+
+def _in_bytes(entry: Backbone, folder: Path) -> bool:
     """A mean in units of 255 was subtracted from pixels that run from 0 to 1."""
-    folder = Path(entry.builder).expanduser()
     with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
         said = json.loads((folder / "preprocessor_config.json").read_bytes())
         of_timm = "architecture" in json.loads((folder / "config.json").read_bytes())

@@ -80,7 +80,8 @@ def of(
         weights = "random" if entry.architecture else entry.weights
         wanted = Backbone(source=entry.builder, revision=entry.revision, weights=weights)
         known["revision"], loaded, fetched = pins.revisions("weights", wanted)
-        corrected, entry = misread_models.of_hub(entry), replace(entry, revision=loaded)
+        entry = replace(entry, revision=loaded)
+        corrected = misread_models.of_hub(entry, sees_pixels)
     elif entry.builder.startswith(FACTORY):
         known[key], corrected = _factory(entry.builder), misread_models.of_factory(entry)
     else:
