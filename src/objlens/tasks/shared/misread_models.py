@@ -15,7 +15,7 @@ from objlens.backbones.statement import statement
 from objlens.config.backbones import FACTORY, IMAGENET, Backbone
 from objlens.config.errors import InputError
 from objlens.engine import manifest, memo
-from objlens.engine.artifact import describe
+from objlens.engine.artifact import STORE, describe
 from objlens.engine.factory import factory_words
 from objlens.engine.records import Records
 from objlens.store.atomic import write_if_allowed
@@ -62,14 +62,19 @@ def of_hub(entry: Backbone, sees_pixels: bool) -> dict[str, str]:
     found = dict(LAYOUT) if re.search(r"(?i)detr|yolos|perceiver", entry.builder) else {}
     if not (sees_pixels and entry.builder.startswith("hf:")):
         return found
-    from huggingface_hub.constants import HF_HUB_CACHE
 
-    repository = entry.builder.removeprefix("hf:").replace("/", "--")
-    cached = Path(HF_HUB_CACHE, f"models--{repository}", "snapshots", entry.revision)
-    # Only for a model that has run, or a plan would change once the model was downloaded.
-    return found | _recorded(
-        entry, entry.revision, lambda _: _in_bytes(entry, cached) and _ran_earlier(entry)
-    )
+    def is_misread(_: str) -> bool:
+        # Only a model that has run, or a plan would change once the model was downloaded. Every
+        # job plans, so the tests go from the cheapest to the one that reads all records.
+        if not any(Path(STORE).glob("*/*.run.json")):
+            return False
+        from huggingface_hub.constants import HF_HUB_CACHE
+
+        repository = entry.builder.removeprefix("hf:").replace("/", "--")
+        cached = Path(HF_HUB_CACHE, f"models--{repository}", "snapshots", entry.revision)
+        return _in_bytes(entry, cached) and _ran_earlier(entry)
+
+    return found | _recorded(entry, entry.revision, is_misread)
 
 
 def of_factory(entry: Backbone) -> dict[str, str]:
