@@ -34,6 +34,7 @@ from objlens.engine.item import Drawing
 from objlens.engine.outside import look_again
 from objlens.engine.records import recipe, save_record
 from objlens.engine.targets import Plan
+from objlens.store import hdf5
 from objlens.tasks.scorecard.departures import with_departures
 from objlens.tasks.scorecard.runs import Runs
 from objlens.tasks.shared import weights
@@ -251,6 +252,36 @@ def test_a_factorys_results_are_made_again_only_if_its_code_could_mislead(code, 
     Path("net.py").write_text(code)
     of = partial(corrected, {"source": "python:net.py:build"})
     assert (of("quick_scores"), of("features")) == (scores | features, features)
+
+
+@pytest.mark.parametrize("is_recipe", [False, True])
+@pytest.mark.parametrize(
+    ("code", "shape", "release", "misread"),
+    [
+        ("x.permute(0, 2, 3, 1)", (2, 64, 8), "0.3.0", True),
+        ("x.permute(0, 2, 3, 1)", (2, 64, 16), "0.3.0", False),
+        ("x.permute(0, 2, 3, 1)", (2, 64, 8), "0.4.0", False),
+        ("x.relu()", (2, 64, 8), "0.3.0", False),
+    ],
+)
+def test_a_factorys_features_are_made_again_if_they_may_be_cubes_with_the_width_last(
+    code, shape, release, misread, is_recipe
+):
+    Path("net.py").write_text(f"import torch\ndef forward(self, x): return {code}")
+    entry = {"source": "python:net.py:build", "arguments": {"widths": [8, 16]}}
+    job = Artifact(
+        "features", "mine", {"backbone": weights.of("m", validate.build(Backbone, entry))}
+    )
+    save_record(job.path, recipe(job) | {"versions": {"objlens": release}})
+    with hdf5.create(job.path, "features") as file:
+        if is_recipe:
+            file.attrs["shape"] = shape
+        else:
+            file.create_dataset("tokens", shape, "float16")
+    assert corrected(entry) == ({"layout"} if misread else set())
+    assert not corrected(entry | {"arguments": {"widths": [16]}})
+    job.path.unlink()  # as in a clone
+    assert corrected(entry) == ({"layout"} if misread else set())
 
 
 def test_results_of_a_folder_whose_mean_is_in_units_of_255_are_made_again():

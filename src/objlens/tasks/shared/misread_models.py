@@ -17,16 +17,20 @@ from objlens.config.errors import InputError
 from objlens.engine import manifest, memo
 from objlens.engine.artifact import STORE, describe
 from objlens.engine.factory import factory_words
-from objlens.engine.records import Records
+from objlens.engine.records import Record, Records, read_record
 from objlens.store.atomic import write_if_allowed
 
 # By the module that now reads them rightly, a pattern of the steps that it bears on.
 LAYOUT = {"objlens.backbones.layout": "quick_scores|evidence"}
+CUBES = {"objlens.backbones.layout": "features|quick_scores|evidence"}
 NORMALISATION = {"objlens.backbones.normalisation": ".*"}
 STATEMENT = {"objlens.backbones.statement": ".*"}
 
 RECORDS = manifest.MANIFESTS / "misread"
 OWN_CODE = re.compile(r"forward|.*_hook|Flatten|hub|jit")
+MOVES_AXES = re.compile(
+    r"permute|transpose|m?T|(move|swap)(dims?|ax[ie]s)|einsum|(view|reshape)(_as)?|unflatten|stack"
+)
 WRAPPER = re.compile(r"forward|Sequential|ModelEma.*|AveragedModel|.*DataParallel")
 NORMALISES = re.compile(r"(?i).*(normali[sz]e|_std|std_).*|std|255(\.0)?|0\.(5|485|48145\d*)")
 HAS_IMAGENET = re.compile(r"timm:(resne[tx]+\d|convnext|swin|deit|.*dino|.*\.mae)")
@@ -74,10 +78,10 @@ def of_hub(entry: Backbone, sees_pixels: bool) -> dict[str, str]:
         cached = Path(HF_HUB_CACHE, f"models--{repository}", "snapshots", entry.revision)
         return _in_bytes(entry, cached) and _ran_earlier(entry)
 
-    return found | _recorded(entry, entry.revision, is_misread)
+    return found | (STATEMENT if _recorded(entry, entry.revision, is_misread) else {})
 
 
-def of_factory(entry: Backbone) -> dict[str, str]:
+def of_factory(entry: Backbone, hashes: dict[str, str]) -> dict[str, str]:
     words, libraries = factory_words(entry.builder)
 
     def has(pattern: re.Pattern[str]) -> bool:
@@ -87,6 +91,10 @@ def of_factory(entry: Backbone) -> dict[str, str]:
     hides = is_foreign or ("timm" in libraries and has(WRAPPER))
     normalises = has(NORMALISES) and (has(OWN_CODE) or "Normalize" in words)
     found = LAYOUT if hides or has(OWN_CODE) else {}
+    # torch's own layers put the width first, as it was read.
+    if libraries - {"torch"} or has(MOVES_AXES):
+        digest = json.dumps(hashes, sort_keys=True)
+        found = CUBES if _recorded(entry, digest, lambda _: _gave_cubes(entry, hashes)) else found
     return found | (NORMALISATION if not entry.mean and (hides or normalises) else {})
 
 
@@ -104,24 +112,43 @@ def of_weights(entry: Backbone, digest: str, sees_pixels: bool) -> dict[str, str
             return True
         return sees_pixels and _in_bytes(entry, Path(entry.builder).expanduser())
 
-    return _recorded(entry, digest, is_misread)
+    return STATEMENT if _recorded(entry, digest, is_misread) else {}
 
 
-def _recorded(entry: Backbone, digest: str, is_misread: Callable[[str], bool]) -> dict[str, str]:
+def _recorded(entry: Backbone, digest: str, is_misread: Callable[[str], bool]) -> bool:
     """A yes is recorded, for clones that lack the files."""
     known = json.dumps([digest, describe(entry)], default=str)
     key = hashlib.sha256(known.encode()).hexdigest()[:16]
     if not (record := RECORDS / f"{key}.json").exists():
         if not is_misread(key):
-            return {}
+            return False
         write_if_allowed(record, json.dumps({"path": entry.source, "digest": digest}) + "\n")
-    return STATEMENT
+    return True
+
+
+def _is_earlier(record: Record) -> bool:
+    version: str = record.content.get("versions", {}).get("objlens", "")
+    return version.startswith(("0.1.", "0.2.", "0.3."))
+
+
+def _gave_cubes(entry: Backbone, hashes: dict[str, str]) -> bool:
+    """Whether it has stored features from maps that had as many rows and columns as their width."""
+    for record in filter(None, map(read_record, Path(STORE).glob("features/*.run.json"))):
+        used = record.content["settings"].get("backbone") or {}
+        is_same = hashes in used.values() and used["arguments"] == describe(entry)["arguments"]
+        if is_same and _is_earlier(record):
+            from objlens.store.hdf5 import open_to_read
+
+            with suppress(OSError), open_to_read(record.file.with_name(f"{record.stem}.h5")) as h5:
+                _, tokens, width = h5["tokens"].shape if "tokens" in h5 else h5.attrs["shape"]
+                if tokens == width**2:
+                    return True
+    return False
 
 
 def _ran_earlier(entry: Backbone) -> bool:
     return any(
-        each.content.get("versions", {}).get("objlens", "").startswith(("0.1.", "0.2.", "0.3."))
-        and json.dumps(entry.builder) in json.dumps(each.content["settings"])
+        _is_earlier(each) and json.dumps(entry.builder) in json.dumps(each.content["settings"])
         for each in Records().all
     )
 

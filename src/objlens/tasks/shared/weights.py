@@ -83,7 +83,8 @@ def of(
         entry = replace(entry, revision=loaded)
         corrected = misread_models.of_hub(entry, sees_pixels)
     elif entry.builder.startswith(FACTORY):
-        known[key], corrected = _factory(entry.builder), misread_models.of_factory(entry)
+        known[key] = _factory(entry.builder)
+        corrected = misread_models.of_factory(entry, known[key])
     else:
         known[key] = manifest.identify(name, entry.builder, None, _model_files, key, section)
     if entry.architecture:
